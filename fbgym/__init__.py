@@ -1,0 +1,55 @@
+"""The benchmark suite for interactive recommendation. Importing it registers the environments."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fbgym.agent import Agent, Observation, Range, SearchSpace
+from fbgym.envs.catalog import register_environments
+from fbgym.errors import DataError, DataNotFoundError, FbgymError, SettingError
+
+if TYPE_CHECKING:
+    from fbgym.envs.fingerprint import fingerprint
+    from fbgym.evaluation.evaluate import RunError, evaluate
+    from fbgym.evaluation.score import RecordScore
+    from fbgym.problem import Problem
+    from fbgym.registry import make_agent
+
+# Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
+_LAZY = {
+    "Problem": "fbgym.problem",
+    "RecordScore": "fbgym.evaluation.score",
+    "RunError": "fbgym.evaluation.evaluate",
+    "evaluate": "fbgym.evaluation.evaluate",
+    "fingerprint": "fbgym.envs.fingerprint",
+    "make_agent": "fbgym.registry",
+}
+
+__all__ = [
+    "Agent",
+    "DataError",
+    "DataNotFoundError",
+    "FbgymError",
+    "Observation",
+    "Problem",
+    "Range",
+    "RecordScore",
+    "RunError",
+    "SearchSpace",
+    "SettingError",
+    "evaluate",
+    "fingerprint",
+    "make_agent",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'fbgym' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+register_environments()

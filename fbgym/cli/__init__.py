@@ -1,0 +1,1 @@
+"""The `fbgym` command: arguments in, one call, output out."""

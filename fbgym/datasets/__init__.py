@@ -1,0 +1,1 @@
+"""Files in, checked arrays out: finding, downloading, parsing and caching."""

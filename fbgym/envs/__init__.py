@@ -1,0 +1,1 @@
+"""Sources of rounds, and the Gymnasium classes that walk through them."""

@@ -1,0 +1,35 @@
+"""Every environment id, and the source behind it."""
+
+from dataclasses import dataclass
+
+import gymnasium as gym
+
+
+@dataclass(frozen=True)
+class Listing:
+    source: str  # `module:function` under fbgym.envs; the function's arguments are the id's
+    summary: str
+    start: str | None = None  # "cold" or "warm"
+
+
+_FAMILIES = {
+    "SyntheticFactor": Listing("synthetic:factor_world", "The paper's simulator"),
+    "SyntheticFactorClick": Listing("synthetic:click_world", "The paper's simulator, with clicks"),
+    "SyntheticDiverse": Listing("synthetic:diverse_world", "A simulator whose users differ"),
+    "LastFM": Listing("lastfm:planted", "Last.fm under the paper's protocol, which leaks"),
+    "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
+}
+
+CATALOG = {f"{family}-v0": listing for family, listing in _FAMILIES.items()}
+
+
+def register_environments() -> None:
+    for env_id, listing in CATALOG.items():
+        gym.register(
+            env_id,
+            entry_point="fbgym.envs.env:RecommendationEnv",
+            kwargs={"source": f"fbgym.envs.{listing.source}", "start": listing.start},
+            # The environment enforces order itself, and the tests run the full checker.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
