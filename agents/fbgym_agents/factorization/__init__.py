@@ -1,0 +1,1 @@
+"""The matrix factorization model of Koren, Bell and Volinsky (2009)."""

@@ -1,0 +1,91 @@
+"""From a table's rows to the terms of the model's formula."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fbgym.arrays import Floats, Ints
+from fbgym_agents.factorization import columns
+from fbgym_agents.factorization.ratings import Ratings
+from fbgym_agents.factorization.sgd import Inputs
+from fbgym_agents.factorization.timeline import Timeline
+
+
+class Biases:
+    """Lays the biases of the chosen terms end to end in one vector."""
+
+    def __init__(
+        self, ratings: Ratings, terms: Collection[str], days: Floats | None, n_time_bins: int
+    ) -> None:
+        self.sizes: dict[str, int] = {}
+        self._timeline = None
+        if "biases" in terms:
+            self.sizes |= {"user": ratings.n_users, "item": ratings.n_items}
+        if days is not None:
+            self._timeline = Timeline(ratings.users, ratings.items, days, n_time_bins)
+            self.sizes |= {
+                "user drift": ratings.n_users,
+                "user day": len(self._timeline.user_days),
+                "item period": len(self._timeline.item_periods),
+            }
+
+    def inputs(self, users: Ints, items: Ints, days: Floats | None) -> Inputs:
+        """A bias that was not fitted, or needs a time that is not given, has an input of 0."""
+        members = {"user": users, "item": items}
+        drift: Floats = np.zeros(len(users))
+        if self._timeline is not None and days is not None:
+            drift = self._timeline.drift(users, days)
+            members["user drift"] = users
+            members["user day"] = self._timeline.user_day(users, days)
+            members["item period"] = self._timeline.item_period(items, days)
+        slots = np.zeros((len(users), len(self.sizes)), np.int64)
+        inputs = np.zeros(slots.shape, np.float32)
+        start = 0
+        for column, (kind, size) in enumerate(self.sizes.items()):
+            if kind in members:
+                slots[:, column] = start + members[kind].clip(0)
+                inputs[:, column] = drift if kind == "user drift" else members[kind] >= 0
+            start += size
+        return Inputs(slots, inputs, drift)
+
+
+def touched_items(ratings: Ratings) -> "sparse.csr_array[np.float64]":
+    """Users × items: |N(u)|^(-1/2) for each item in N(u)."""
+    touched = _membership(ratings.users, ratings.items, (ratings.n_users, ratings.n_items))
+    counts = np.diff(touched.indptr)
+    touched.data /= np.sqrt(np.repeat(counts, counts))
+    return touched
+
+
+class Attributes:
+    """Numbers the values of some columns. An empty cell is no attribute."""
+
+    def __init__(self, table: pd.DataFrame, names: Sequence[str]) -> None:
+        columns.require(table, *names)
+        self._values = {
+            name: columns.numbered_ids(table[[name]].dropna(), name)[1] for name in names
+        }
+        self.size = sum(map(len, self._values.values()))
+
+    def held(
+        self, table: pd.DataFrame, owners: Ints, n_owners: int
+    ) -> "sparse.csr_array[np.float64]":
+        """Owners × attributes: 1 where any row of that owner has the attribute."""
+        held = [sparse.csr_array((n_owners, 0))]
+        for name, values in self._values.items():
+            columns.require(table, name)
+            filled = table[name].notna().to_numpy()
+            codes = columns.known_ids(table.loc[filled, [name]], name, values)
+            known = codes >= 0
+            held.append(_membership(owners[filled][known], codes[known], (n_owners, len(values))))
+        return sparse.hstack(held, format="csr")
+
+
+def _membership(
+    rows: Ints, members: Ints, shape: tuple[int, int]
+) -> "sparse.csr_array[np.float64]":
+    matrix = sparse.csr_array((np.ones(len(rows)), (rows, members)), shape=shape)
+    matrix.data[:] = 1  # repeats were summed
+    return matrix

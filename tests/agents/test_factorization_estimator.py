@@ -1,0 +1,164 @@
+"""MatrixFactorization as its users meet it."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, KFold
+
+from fbgym import DataError, SettingError
+from fbgym_agents.factorization.estimator import MatrixFactorization
+
+
+@pytest.fixture
+def table():
+    rng = np.random.default_rng(0)
+    users, items = rng.integers(23, size=700), rng.integers(17, size=700)
+    return pd.DataFrame(
+        {
+            "user": users,
+            "item": items,
+            "rating": 3 + np.sin(users) + np.cos(users) * np.sin(items) + 0.05 * items,
+            "time": rng.integers(1_500_000_000, 1_501_000_000, 700),
+        }
+    )
+
+
+def fitted_values(table, **params):
+    return MatrixFactorization(**params).fit(table).predict(table)
+
+
+def test_a_clone_and_an_unpickled_copy_predict_the_same(table):
+    model = MatrixFactorization(n_factors=3).set_params(n_epochs=7).fit(table)
+    assert repr(model) == "MatrixFactorization(n_epochs=7, n_factors=3)"
+    for copy in (clone(model).fit(table), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.predict(table), model.predict(table))
+
+
+def test_grid_search_finds_the_better_setting_from_the_table_alone(table):
+    folds = KFold(3, shuffle=True, random_state=0)
+    search = GridSearchCV(MatrixFactorization(), {"regularization": [500, 2]}, cv=folds)
+    assert search.fit(table).best_params_ == {"regularization": 2}
+
+
+def test_ratings_may_come_as_y(table):
+    model = MatrixFactorization().fit(table.drop(columns="rating"), table["rating"])
+    np.testing.assert_array_equal(model.predict(table), fitted_values(table))
+
+
+def as_datetimes(table):
+    return pd.to_datetime(table["time"], unit="s")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"user": lambda table: "u" + table["user"].astype(str)},
+        {"item": lambda table: table["item"].astype(str).astype("category")},
+        {"item": lambda table: table["item"].astype("Int16")},
+        {"rating": lambda table: table["rating"].astype(object)},
+        {"time": as_datetimes},
+        {"time": lambda table: as_datetimes(table).astype("datetime64[ns]")},
+        {"time": lambda table: as_datetimes(table).astype(str)},
+        {"time": lambda table: as_datetimes(table).dt.tz_localize("UTC").dt.tz_convert("Japan")},
+        {"time": lambda table: table["time"].astype(object)},
+        {"confidence": 1},
+    ],
+)
+def test_another_spelling_of_the_table_gives_the_same_predictions(table, change):
+    respelled = table.assign(**change).set_axis([0] * len(table))
+    np.testing.assert_allclose(fitted_values(respelled), fitted_values(table), atol=1e-5)
+
+
+@pytest.mark.parametrize("solver", ["sgd", "als"])
+def test_the_scale_of_the_ratings_does_not_matter(table, solver):
+    scaled = fitted_values(table.assign(rating=1000 * table["rating"] - 7), solver=solver)
+    np.testing.assert_allclose((scaled + 7) / 1000, fitted_values(table, solver=solver), atol=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["sgd", "als"])
+def test_unseen_users_and_items_get_what_the_biases_support(solver):
+    table = pd.DataFrame({"user": list("aabb"), "item": list("xyxy"), "rating": [5, 4, 2, 1]})
+    model = MatrixFactorization(solver=solver, bias_regularization=2, n_epochs=500).fit(table)
+    asked = pd.DataFrame({"user": ["a", "new", "new"], "item": ["new", "y", "new"]})
+    # Each bias is its two residuals' sum over 2 + 2.
+    np.testing.assert_allclose(model.predict(asked), [3.75, 2.75, 3], atol=0.01)
+
+
+def test_drift_stays_level_beyond_a_users_history(table):
+    model = MatrixFactorization().fit(table.assign(rating=table["time"] / 1e5))
+    past, future, far = (model.predict(table.assign(time=time)) for time in (0, 2e9, 9e9))
+    assert (future > past).all()
+    np.testing.assert_array_equal(far, future)
+
+
+def test_one_huge_confidence_is_obeyed_and_does_not_upset_sgd(table):
+    table["confidence"] = 1.0
+    table.loc[0, ["rating", "confidence"]] = 0.0, 5000.0
+    assert fitted_values(table, clip=False)[0] == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize("solver", ["sgd", "als"])
+def test_one_row_can_be_fitted_and_no_rows_predicted(table, solver):
+    model = MatrixFactorization(solver=solver).fit(table.head(1))
+    np.testing.assert_allclose(model.predict(table), table.loc[0, "rating"])
+    assert model.predict(table.head(0)).shape == (0,)
+
+
+def test_an_empty_attribute_is_no_attribute(table):
+    np.testing.assert_allclose(
+        fitted_values(table.assign(job=None), attributes=["job"]), fitted_values(table)
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("rating", np.nan, "'rating' must hold a finite number .* row 3 holds nan"),
+        ("rating", "good", "row 3 holds 'good'"),
+        ("user", None, "'user' must hold an id"),
+        ("confidence", -1, "0 or more"),
+        ("time", 1.5e12, "not milliseconds"),
+        ("time", "01/02/2024", "ISO 8601"),
+    ],
+)
+def test_a_bad_cell_is_named(table, column, value, message):
+    table = table.assign(confidence=1).astype(object)
+    table.loc[3, column] = value
+    with pytest.raises(DataError, match=message):
+        MatrixFactorization().fit(table)
+
+
+@pytest.mark.parametrize(
+    ("params", "error", "message"),
+    [
+        ({"confidence": True}, DataError, "one column named 'confidence'"),
+        ({"attributes": ["age"]}, DataError, "one column named 'age'"),
+        ({"attributes": "age"}, SettingError, "list of columns"),
+        ({"solver": "als", "temporal": True}, SettingError, "not temporal"),
+        ({"unseen_confidence": 1}, SettingError, "solver='als'"),
+        ({"implicit": "no"}, SettingError, "implicit must be one of"),
+        ({"n_factors": 10**9}, SettingError, "fewer factors"),
+        ({"learning_rate": 5}, SettingError, "diverged.*Lower learning_rate"),
+    ],
+)
+def test_a_failed_fit_names_its_cause_and_keeps_the_earlier_model(table, params, error, message):
+    model = MatrixFactorization().fit(table)
+    before = model.predict(table)
+    with pytest.raises(error, match=message):
+        model.set_params(**params).fit(table)
+    np.testing.assert_array_equal(model.predict(table), before)
+
+
+def test_misuse_is_refused(table):
+    with pytest.raises(NotFittedError):
+        MatrixFactorization().predict(table)
+    with pytest.raises(DataError, match="no rows"):
+        MatrixFactorization().fit(table.head(0))
+    with pytest.raises(DataError, match="DataFrame"):
+        MatrixFactorization().fit(table.to_numpy())
+    with pytest.raises(DataError, match="holds text, but the model was fitted on numbers"):
+        MatrixFactorization().fit(table).predict(table.astype({"user": str}))
