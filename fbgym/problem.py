@@ -48,7 +48,7 @@ class Problem:
 
 def _frozen(name: str, given: Any, n_users: int) -> Matrix:
     matrix: Matrix
-    if sparse.issparse(given):
+    if hasattr(given, "tocsc"):
         matrix = sparse.csc_array(given, dtype=np.float64, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()

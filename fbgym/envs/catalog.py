@@ -20,7 +20,15 @@ _FAMILIES = {
     "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
 }
 
-CATALOG = {f"{family}-v0": listing for family, listing in _FAMILIES.items()}
+_WITH_STARTS = ("SyntheticFactor", "SyntheticDiverse", "LastFM", "LastFMStrict")
+
+CATALOG = {f"{family}-v0": listing for family, listing in _FAMILIES.items()} | {
+    f"{family}{start.title()}-v0": Listing(
+        _FAMILIES[family].source, f"{family}-v0 from a {start} start", start
+    )
+    for family in _WITH_STARTS
+    for start in ("cold", "warm")
+}
 
 
 def register_environments() -> None:
@@ -28,6 +36,7 @@ def register_environments() -> None:
         gym.register(
             env_id,
             entry_point="fbgym.envs.env:RecommendationEnv",
+            vector_entry_point="fbgym.envs.vector:RecommendationVectorEnv",
             kwargs={"source": f"fbgym.envs.{listing.source}", "start": listing.start},
             # The environment enforces order itself, and the tests run the full checker.
             order_enforce=False,

@@ -1,0 +1,28 @@
+"""A set of (user, item) pairs that answers many questions at once."""
+
+import numpy as np
+
+from fbgym.arrays import Bools, Ints
+
+
+class ClickedPairs:
+    """Sorted keys behind a hashed filter, which turns away most other pairs without a search."""
+
+    def __init__(self, users: Ints, items: Ints, n_items: int) -> None:
+        self._n_items = n_items
+        self._keys = np.sort(users.astype(np.int64) * n_items + items)
+        self._filter = np.zeros(1 << min(27, (32 * len(users)).bit_length()), dtype=bool)
+        self._filter[self._keys & (len(self._filter) - 1)] = True
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """The users and the items, in order."""
+        return np.divmod(self._keys, self._n_items)
+
+    def holds(self, users: Ints, items: Ints) -> Bools:
+        """Whether each of the (B,) users clicked each of their (B, C) items."""
+        keys = users[:, None].astype(np.int64) * self._n_items + items
+        held = self._filter.take(keys & (len(self._filter) - 1))
+        maybe = np.flatnonzero(held)
+        sought = keys.take(maybe)
+        held.put(maybe, self._keys.take(self._keys.searchsorted(sought), mode="clip") == sought)
+        return held

@@ -1,0 +1,118 @@
+"""Blocks of rounds, with the outcome of every possible action."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fbgym.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rounds:
+    """B rounds of C slots. Make one with `answered` or `logged`."""
+
+    users: Ints  # (B,)
+    items: Ints  # (B, C); -1 pads
+    rewards: Floats  # (B, C)
+    accepted: Bools  # (B, C): whether the slot's reward is known
+    weights: Floats  # (B, C): the round's weight in the score, if this slot is picked
+    baselines: Floats  # (B,): their mean estimates a random policy's reward per round
+    scored: Bools  # (B,)
+    means: Floats | None  # (B, C): expected rewards, where the truth is known; 0 where padded
+    user_features: Floats | None = None  # (B, p)
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, rows: int | slice | Bools) -> "Rounds":
+        return combine([self], lambda fields: fields[0][rows])
+
+    def regrets(self) -> Floats | None:
+        """(B, C): the best expected reward on offer minus each slot's."""
+        if self.means is None:
+            return None
+        on_offer = np.where(self.items >= 0, self.means, -np.inf)
+        # NumPy reduces a short last axis slowly, so put the slots first.
+        best = np.ascontiguousarray(np.moveaxis(on_offer, -1, 0)).max(axis=0)
+        regrets: Floats = best[..., None] - self.means
+        return regrets
+
+
+def answered(users: Ints, items: Ints, rewards: Floats, means: Floats) -> Rounds:
+    """Rounds in which every candidate has a reward. Padded slots must hold 0."""
+    offered = items >= 0
+    return Rounds(
+        users=users,
+        items=items,
+        rewards=rewards,
+        accepted=offered,
+        weights=np.ones(items.shape),
+        baselines=np.einsum("ij->i", means) / np.einsum("ij->i", offered, dtype=np.int64),
+        scored=np.ones(len(users), dtype=bool),
+        means=means,
+    )
+
+
+def logged(
+    users: Ints,
+    items: Ints,
+    shown: Ints,
+    clicks: Floats,
+    *,
+    weights: Floats,
+    baselines: Floats,
+    means: Floats | None = None,
+    user_features: Floats | None = None,
+) -> Rounds:
+    """Rounds that have an answer only for the item `shown`; -2 there means for none.
+
+    An accepted event weighs `weights` and any other 0, except that a padded pick weighs 1,
+    so that abstaining cannot raise the click rate.
+    """
+    accepted = items == shown[:, None]
+    return Rounds(
+        users=users,
+        items=items,
+        rewards=accepted * clicks[:, None],
+        accepted=accepted,
+        weights=np.where(accepted, weights[:, None], items < 0),
+        baselines=baselines,
+        scored=np.ones(len(users), dtype=bool),
+        means=means,
+        user_features=user_features,
+    )
+
+
+def combine(blocks: Sequence[Rounds], join: Callable[[list[Any]], Any]) -> Rounds:
+    """Apply `join` to the list of each field's arrays."""
+    fields: dict[str, Any] = {
+        name: None if first is None else join([getattr(block, name) for block in blocks])
+        for name, first in vars(blocks[0]).items()
+    }
+    return Rounds(**fields)
+
+
+def first(n_rounds: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
+    """The blocks, cut off after `n_rounds` rounds."""
+    for block in blocks:
+        if len(block) >= n_rounds:
+            yield block[:n_rounds]
+            return
+        yield block
+        n_rounds -= len(block)
+
+
+def resized(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
+    """The same rounds in blocks of exactly `size`, except for the last."""
+    rest: Rounds | None = None
+    for block in blocks:
+        if rest:
+            block = combine([rest, block], np.concatenate)
+        whole = len(block) - len(block) % size
+        for start in range(0, whole, size):
+            yield block[start : start + size]
+        rest = block[whole:] if whole < len(block) else None
+    if rest:
+        yield rest

@@ -1,0 +1,72 @@
+"""A source: all that is particular to one world or data set."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbgym import checks
+from fbgym.arrays import Floats, Ints, Labels
+from fbgym.envs.rounds import Rounds, first
+from fbgym.problem import Problem
+from fbgym.seeding import stable_stream
+
+# Sources draw this many rounds at a time. It orders the draws, so it is part of every protocol.
+BLOCK = 1024
+MAX_CANDIDATES = 10_000
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    higher_is_better: bool
+
+
+REGRET = Metric("cumulative regret", higher_is_better=False)
+REWARD_RATIO = Metric("reward over random", higher_is_better=True)
+CLICK_RATE_RATIO = Metric("click rate over random", higher_is_better=True)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Source:
+    problem: Problem
+    metric: Metric
+    item_features: Floats  # (n_items, d), float32
+    # Yields at least `problem.horizon` rounds, which do not depend on the horizon. Picklable.
+    draw: Callable[[np.random.RandomState], Iterator[Rounds]]
+    arrivals: Ints  # (n_users,): in proportion to each user's share of the rounds
+    user_feature_limit: float = 1.0  # no user feature is larger in size
+    in_log_order: bool = False  # a replay: rounds keep their places in time
+    real_log: bool = False  # seeds do not vary it, so intervals come from its stretches of time
+    user_ids: Labels | None = None  # the data's own ids, by index
+    item_ids: Labels | None = None
+    item_names: Labels | None = None
+    digest: str = ""  # of integer data that the first rounds do not show, for the fingerprint
+    notes: tuple[str, ...] = ()  # what a reader of the scores should know, such as dropped rows
+    learning_users: Ints | None = None  # the two groups of a cold or warm start
+    testing_users: Ints | None = None
+
+    def episode(self, seed: int) -> Iterator[Rounds]:
+        return first(self.problem.horizon, self.draw(stable_stream(seed, "rounds")))
+
+    def features_of(self, items: Ints) -> Floats:
+        """A fresh array of the items' features, with zeros in padded slots."""
+        features = self.item_features.take(items, axis=0)
+        features[items < 0] = 0
+        return features
+
+
+def renumbering(size: int, what: str) -> Ints:
+    """A fixed shuffle, so that an index says nothing: new index i is old index `result[i]`."""
+    return stable_stream(0, f"renumber {what}").permutation(size)
+
+
+def horizon_within(horizon: int | None, available: int, default: int | None = None) -> int:
+    """The horizon of a source that has only `available` rounds."""
+    if horizon is None:
+        return min(available, default or available)
+    return checks.count("horizon", horizon, most=available)
+
+
+def longest_row(features: Floats) -> float:
+    return float(np.sqrt(np.einsum("ij,ij->i", features, features, dtype=np.float64).max()))

@@ -1,0 +1,28 @@
+"""Where fbgym keeps files, and how it writes them."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import platformdirs
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FBGYM_CACHE") or platformdirs.user_cache_path("fbgym")).expanduser()
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Give a draft to write; it becomes `path` only if the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}.draft")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
