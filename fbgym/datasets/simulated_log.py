@@ -24,7 +24,7 @@ CLICK_RATE = 0.03
 
 _N_VISITORS = 4000
 _N_LATENT = 3
-_QUALITY, _AFFINITY, _LATENT = 0.4, 1.5, 0.55  # the three terms' sizes
+_QUALITY, _AFFINITY, _LATENT = 0.25, 1.0, 0.45  # the three terms' sizes
 _STRETCH = 1 << 14  # events drawn at a time, each lot from a stream of its own
 
 

@@ -18,9 +18,18 @@ _FAMILIES = {
     "SyntheticDiverse": Listing("synthetic:diverse_world", "A simulator whose users differ"),
     "LastFM": Listing("lastfm:planted", "Last.fm under the paper's protocol, which leaks"),
     "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
+    "YahooReplay": Listing("yahoo:real", "Yahoo's news click log R6A, replayed"),
+    "YahooReplaySim": Listing("yahoo:simulated", "A simulated news click log, replayed"),
 }
 
-_WITH_STARTS = ("SyntheticFactor", "SyntheticDiverse", "LastFM", "LastFMStrict")
+_WITH_STARTS = (
+    "SyntheticFactor",
+    "SyntheticDiverse",
+    "LastFM",
+    "LastFMStrict",
+    "YahooReplay",
+    "YahooReplaySim",
+)
 
 CATALOG = {f"{family}-v0": listing for family, listing in _FAMILIES.items()} | {
     f"{family}{start.title()}-v0": Listing(
