@@ -34,8 +34,16 @@ def registered_agents() -> Mapping[str, str]:
     return {point.name: point.value for point in sorted(points, key=lambda point: point.name)}
 
 
+def is_built_in(agent: AgentSpec) -> bool:
+    return registered_agents().get(str(agent), "").startswith("fbgym_agents.")
+
+
+def built_in_agents() -> list[str]:
+    return [name for name in registered_agents() if is_built_in(name)]
+
+
 def agent_class(agent: AgentSpec) -> AgentClass:
-    found = _load(agent) if isinstance(agent, str) else agent
+    found: AgentClass = getattr(*agent_place(agent)) if isinstance(agent, str) else agent
     if not callable(found):
         raise SettingError(f"An agent is given by its name or its class, not as {found!r}")
     for method in ("act", "update"):
@@ -67,7 +75,8 @@ def check_params(agent: AgentSpec, params: Mapping[str, Any]) -> None:
         ) from None
 
 
-def _load(name: str) -> AgentClass:
+def agent_place(name: str) -> tuple[ModuleType, str]:
+    """The module that a name points to, and the name of the class in it."""
     if name.endswith(".py"):
         raise SettingError(f"Name the class as well as the file: {name}:MyAgent")
     if ":" not in name:
@@ -79,9 +88,8 @@ def _load(name: str) -> AgentClass:
         raise SettingError(f"Cannot load {place}: {type(error).__name__}: {error}") from error
     if not hasattr(module, class_name):
         classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
-        checks.known(f"class in {place}:", class_name, classes)
-    found: AgentClass = getattr(module, class_name)
-    return found
+        checks.known(f"class of {place}", class_name, classes)
+    return module, class_name
 
 
 def _import_file(path: Path) -> ModuleType:

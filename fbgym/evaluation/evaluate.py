@@ -1,0 +1,74 @@
+"""One agent, one environment, many seeds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import pandas as pd
+
+from fbgym.errors import FbgymError, SettingError
+from fbgym.evaluation.batch import Executor, split
+from fbgym.evaluation.jobs import Entrant, Failure, Job, Run, Task, checked_seeds
+from fbgym.evaluation.tuned import tuned_params
+from fbgym.files import PathLike
+from fbgym.registry import AgentSpec, check_params
+
+_COLUMNS = "env agent seed score metric steps accepted reward regret seconds params"
+
+
+class RunError(FbgymError, RuntimeError):
+    """Some runs failed. `table` holds those that finished."""
+
+    def __init__(self, failures: Sequence[Failure], table: pd.DataFrame) -> None:
+        super().__init__("\n".join(map(str, failures)))
+        self.add_note(failures[0].traceback)
+        self.failures = failures
+        self.table = table
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.failures, self.table)
+
+
+def evaluate(
+    agent: AgentSpec,
+    env_id: str,
+    seeds: int | Iterable[int] = 10,
+    params: Mapping[str, Any] | Literal["tuned"] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    *,
+    workers: int | None = 1,
+    store: PathLike | None = None,
+    time_limit: float | None = None,
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Play one episode for each seed, and give a row for each.
+
+    A seed fixes the simulated world, the rounds and the agent's generator. `workers=None` takes
+    every core; `store` is a folder in which runs are kept and found again; `time_limit` is in
+    seconds a run; `scheduler` is the address of a Dask cluster.
+    """
+    task = Task(env_id, env_kwargs or {})
+    if isinstance(params, str):
+        if params != "tuned":
+            raise SettingError(f'params must be a dict or "tuned", not {params!r}')
+        params = tuned_params(agent, task.env_id)
+    entrant = Entrant(agent, params or {})
+    check_params(agent, entrant.params)
+    jobs = [Job(task, entrant, seed) for seed in checked_seeds(seeds)]
+    with Executor(workers, store, time_limit, scheduler) as executor:
+        runs, failures = split(executor.run(jobs))
+    if failures:
+        raise RunError(failures, run_table(runs))
+    return run_table(runs)
+
+
+def run_table(runs: Sequence[Run]) -> pd.DataFrame:
+    """A row for each run. `accepted`, `reward` and `regret` are sums over the scored rounds."""
+    rows = [
+        (
+            *(run.env_id, run.agent, run.seed, run.score, run.metric.name, run.steps),
+            *(int(run.totals.accepted), run.totals.reward, run.totals.regret),
+            *(run.seconds, run.params),
+        )
+        for run in runs
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS.split())

@@ -1,0 +1,96 @@
+"""The one run loop."""
+
+import functools
+import sys
+import time
+import traceback
+from array import array
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from fbgym.agent import Agent
+from fbgym.envs.fingerprint import source_of
+from fbgym.errors import SettingError
+from fbgym.evaluation.code import agent_code
+from fbgym.evaluation.jobs import Failure, Job, Run
+from fbgym.evaluation.score import Tally
+from fbgym.registry import agent_class, make_agent
+
+
+def play(env: gym.Env[Any, Any], agent: Agent, seed: int, actions: "array[int]") -> Tally:
+    """Play one episode, appending to `actions`. The agent sees neither `env` nor `info`."""
+    tally = Tally()
+    act, update, step = agent.act, agent.update, env.step
+    obs, _ = env.reset(seed=seed)
+    reward: Any
+    over = False
+    while not over:
+        action = act(obs)
+        following, reward, _, over, info = step(action)
+        if info["accepted"]:
+            update(obs, action, reward)
+        tally.add(reward, info)
+        actions.append(action)
+        obs = following
+    return tally
+
+
+class Runner:
+    """Runs jobs in this process on one thread, keeping the last environment for the next job."""
+
+    def __init__(self) -> None:
+        self._made: tuple[object, gym.Env[Any, Any]] | None = None
+
+    def run(self, job: Job) -> Run | Failure:
+        """Raises `FbgymError` for a fault in the settings or data, which no seed would escape."""
+        entrant = job.entrant
+        agent_class(entrant.agent)  # loads the agent's libraries, so that the limit reaches them
+        if job.code is not None and agent_code(entrant.agent).digest != job.code:
+            cause = "its code or libraries here differ from those that the runs started with"
+            return Failure(entrant.label, job.seed, cause)
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            return _attempt(job, self._env_for(job))
+
+    def _env_for(self, job: Job) -> gym.Env[Any, Any]:
+        key = job.task.token, job.task.world(job.seed)
+        if self._made is None or self._made[0] != key:
+            self._made = None  # free the old one first
+            self._made = key, job.task.make(job.seed)
+        return self._made[1]
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, so look again only after new imports."""
+    return ThreadpoolController()
+
+
+def _attempt(job: Job, env: gym.Env[Any, Any]) -> Run | Failure:
+    source, entrant = source_of(env), job.entrant
+    agent, actions = None, array("H")
+    started = time.perf_counter()
+    try:
+        agent = make_agent(entrant.agent, source.problem, job.seed, **entrant.params)
+        tally = play(env, agent, job.seed, actions)
+    except (Exception, SystemExit) as error:
+        if agent is None and isinstance(error, SettingError):
+            raise
+        failed_round = None if agent is None else len(actions) + 1
+        cause = f"{type(error).__name__}: {error}"
+        return Failure(entrant.label, job.seed, cause, failed_round, traceback.format_exc())
+    return Run(
+        env_id=job.task.env_id,
+        agent=entrant.label,
+        seed=job.seed,
+        params={**entrant.params, **getattr(agent, "chosen_params", {})},
+        metric=source.metric,
+        seconds=time.perf_counter() - started,
+        actions=np.asarray(actions, dtype=np.min_scalar_type(source.problem.n_candidates)),
+        marks=tally.marks(),
+        windows=tally.windows(),
+        real_log=source.real_log,
+        notes=source.notes,
+    )

@@ -1,0 +1,130 @@
+"""From rewards and `info` to a score."""
+
+from typing import Any, NamedTuple, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+
+from fbgym.arrays import Floats
+from fbgym.envs.fingerprint import source_of
+from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, Metric
+
+WINDOW = 2000  # accepted events in one point of a replay's curve
+_MOST_MARKS = 256
+
+
+class Totals(NamedTuple):
+    """Sums over scored rounds. Each is a number, or an array of such sums."""
+
+    rounds: Any
+    accepted: Any
+    reward: Any
+    weighted_reward: Any
+    weight: Any
+    baseline: Any
+    regret: Any
+
+
+def score_of(metric: Metric, totals: Floats) -> Any:
+    """The score of each row of totals; NaN where there is nothing to divide by."""
+    sums = Totals(*np.moveaxis(totals, -1, 0))
+    if metric == REGRET:
+        return sums.regret
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return (sums.weighted_reward / sums.weight) / (sums.baseline / sums.rounds)
+
+
+def curve_of(metric: Metric, marks: Floats, windows: Floats) -> tuple[Floats, Floats]:
+    """The score so far against scored rounds; on a replay, each window's against accepted ones."""
+    if metric == CLICK_RATE_RATIO and len(windows) > 1:
+        return windows[:, 1], score_of(metric, np.diff(windows, axis=0, prepend=0))
+    return marks[:, 0], score_of(metric, marks)
+
+
+class Tally:
+    """Running totals, noted at evenly spaced rounds and after each window of accepted events."""
+
+    def __init__(self) -> None:
+        self._rounds = self._accepted = 0
+        self._reward = self._weighted = self._weight = self._baseline = self._regret = 0.0
+        self._marks: list[Totals] = []
+        self._windows: list[Totals] = []
+        self._stride = self._next_mark = 1
+
+    def add(self, reward: float, info: dict[str, Any]) -> None:
+        if not info["scored"]:
+            return
+        self._rounds += 1
+        self._weight += info["weight"]
+        self._baseline += info["baseline"]
+        self._regret += info.get("regret", np.nan)
+        if info["accepted"]:
+            self._accepted += 1
+            self._reward += reward
+            self._weighted += reward * info["weight"]
+            if not self._accepted % WINDOW:
+                self._windows.append(self.totals())
+        if self._rounds == self._next_mark:
+            self._marks.append(self.totals())
+            if len(self._marks) == _MOST_MARKS:
+                self._marks, self._stride = self._marks[1::2], 2 * self._stride
+            self._next_mark += self._stride
+
+    def totals(self) -> Totals:
+        return Totals(
+            self._rounds,
+            self._accepted,
+            self._reward,
+            self._weighted,
+            self._weight,
+            self._baseline,
+            self._regret,
+        )
+
+    def marks(self) -> Floats:
+        """Rows of totals; the last is for all the rounds."""
+        earlier = [mark for mark in self._marks if mark.rounds < self._rounds]
+        return np.array([*earlier, self.totals()], dtype=np.float64)
+
+    def windows(self) -> Floats:
+        return np.array(self._windows, dtype=np.float64).reshape(-1, len(Totals._fields))
+
+
+class RecordScore(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Keeps the score that `fbgym.evaluate` would give, for a loop of your own.
+
+    The last step's `info` also gains `score`, `metric` and `higher_is_better`.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        self._metric = source_of(env).metric
+        self.metric = self._metric.name
+        self.higher_is_better = self._metric.higher_is_better
+        self._tally = Tally()
+
+    @property
+    def score(self) -> float:
+        """The score of the episode so far."""
+        return float(score_of(self._metric, np.array(self._tally.totals(), dtype=np.float64)))
+
+    @property
+    def accepted(self) -> int:
+        """How many scored rounds were accepted."""
+        return int(self._tally.totals().accepted)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._tally = Tally()
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        self._tally.add(float(reward), info)
+        if terminated or truncated:
+            info.update(
+                score=self.score, metric=self.metric, higher_is_better=self.higher_is_better
+            )
+        return obs, reward, terminated, truncated, info

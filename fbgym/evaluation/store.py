@@ -1,0 +1,109 @@
+"""Finished runs on disk, each under a key made of all that decides it."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+
+from fbgym.envs.fingerprint import fingerprint
+from fbgym.envs.source import Metric
+from fbgym.errors import DataError
+from fbgym.evaluation.jobs import Job, Run
+from fbgym.files import PathLike, atomically
+
+FORMAT = 1
+_ARRAYS = ("actions", "marks", "windows")
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, folder: PathLike) -> None:
+        self._folder = Path(folder)
+        self._task_keys: dict[str, str] = {}
+
+    def path_of(self, job: Job) -> Path:
+        """`job.code` must be set."""
+        task = job.task
+        if task.token not in self._task_keys:
+            rounds = fingerprint(task.make(0))
+            arguments = {key: value for key, value in task.env_kwargs.items() if key != "data_dir"}
+            parts = [metadata.version("fbgym"), task.env_id, rounds.integers, rounds.floats]
+            self._task_keys[task.token] = _key([*parts, _contents(arguments)])
+        parts = [self._task_keys[task.token], job.code, _contents(job.entrant.params), job.seed]
+        return self._folder / f"{_key(parts)}.npz"
+
+    def get(self, job: Job) -> Run | None:
+        try:
+            run = read_run(self.path_of(job))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except DataError as error:
+            log.warning("%s It will be run again.", error)
+            return None
+        return dataclasses.replace(run, agent=job.entrant.label)
+
+    def put(self, job: Job, run: Run) -> None:
+        """A full disk costs this run its place in the store, and nothing else."""
+        try:
+            write_run(run, self.path_of(job))
+        except OSError as error:
+            log.warning("Could not store seed %d of %s: %s", run.seed, run.agent, error)
+
+
+def write_run(run: Run, path: Path) -> None:
+    fields = dataclasses.asdict(run)
+    arrays = {name: fields.pop(name) for name in _ARRAYS}
+    header = json.dumps({"format": FORMAT, **fields}, default=plain).encode()
+    with atomically(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, header=np.frombuffer(header, np.uint8), **arrays)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_run(path: PathLike) -> Run:
+    """Open a stored run."""
+    with Path(path).open("rb") as file:
+        try:
+            stored = dict(np.load(file, allow_pickle=False))
+            fields = json.loads(stored["header"].tobytes())
+            if (version := fields.pop("format")) != FORMAT:
+                raise ValueError(f"its format is {version}, and this fbgym reads {FORMAT}")
+            fields |= {"metric": Metric(**fields["metric"]), "notes": tuple(fields["notes"])}
+            return Run(**fields, **{name: stored[name] for name in _ARRAYS})
+        except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            raise DataError(f"Cannot read the stored run {path}: {error}.") from error
+
+
+def plain(value: Any) -> Any:
+    """For JSON: NumPy's numbers as Python's, and anything larger by its type and hash."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return f"<{type(value).__name__} {joblib.hash(value, 'sha1')}>"
+
+
+def _contents(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings, with the hash of each file that one of them names."""
+    contents = dict(settings)
+    for name, value in settings.items():
+        if isinstance(value, str | os.PathLike) and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113
+            with Path(value).expanduser().open("rb") as file:
+                contents[name] = [value, hashlib.file_digest(file, "sha256").hexdigest()]
+    return contents
+
+
+def _key(parts: list[Any]) -> str:
+    text = json.dumps(parts, default=plain, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

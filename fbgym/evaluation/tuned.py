@@ -1,0 +1,54 @@
+"""The tuned settings that ship with fbgym."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+from fbgym.envs.catalog import CATALOG
+from fbgym.errors import SettingError
+from fbgym.registry import AgentSpec, agent_class, agent_name, registered_agents
+
+SHIPPED = Path(__file__).with_name("tuned.json")
+
+
+@functools.cache
+def _tasks() -> dict[str, dict[str, dict[str, Any]]]:
+    tasks: dict[str, Any] = json.loads(SHIPPED.read_text(encoding="utf-8"))["tasks"]
+    return tasks
+
+
+def tuning_task(env_id: str) -> str:
+    """Cold and warm starts reuse their parent's settings."""
+    listing = CATALOG.get(env_id)
+    return env_id.replace(listing.start.title(), "") if listing and listing.start else env_id
+
+
+def tuned_agents(env_id: str) -> dict[str, dict[str, Any]]:
+    """For each agent that was tuned for this id: its `params`, `trials` and `seed`."""
+    if tuning_task(env_id) not in _tasks():
+        raise SettingError(
+            f"No settings were tuned for {env_id}, only for {', '.join(_tasks())} and their "
+            "cold and warm starts. Find your own with `fbgym tune`."
+        )
+    return _tasks()[tuning_task(env_id)]
+
+
+def tuning_record(agent: AgentSpec, env_id: str) -> dict[str, Any] | None:
+    """The record of an agent given by name or by class; None if it was not tuned."""
+    found = agent_class(agent)
+    place = f"{found.__module__}:{agent_name(found)}"
+    records = tuned_agents(env_id).items()
+    return next(
+        (record for name, record in records if registered_agents().get(name) == place), None
+    )
+
+
+def tuned_params(agent: AgentSpec, env_id: str) -> dict[str, Any]:
+    if record := tuning_record(agent, env_id):
+        return dict(record["params"])
+    if agent in registered_agents() and not hasattr(agent_class(agent), "search_space"):
+        return {}  # there is nothing to tune
+    raise SettingError(
+        f"No settings were tuned for {agent_name(agent)} on {env_id}. Find some with `fbgym tune`."
+    )

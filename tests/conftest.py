@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("fbgym", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("fbgym")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FBGYM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A function from a name under $FBGYM_DATA to its path. It skips the test if that is absent."""
+
+    def find(name):
+        root = os.environ.get("FBGYM_DATA")
+        if not root or not Path(root, name).exists():
+            pytest.skip(f"needs {name} under $FBGYM_DATA")
+        return Path(root, name)
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def lastfm_folder(public_data):
+    return public_data("hetrec2011-lastfm-2k")
