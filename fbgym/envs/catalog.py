@@ -18,11 +18,14 @@ _FAMILIES = {
     "SyntheticDiverse": Listing("synthetic:diverse_world", "A simulator whose users differ"),
     "LastFM": Listing("lastfm:planted", "Last.fm under the paper's protocol, which leaks"),
     "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
+    "MovieLens": Listing("movielens:dealt", "MovieLens latest-small, with genres and tags"),
+    "Interactions": Listing("own_interactions:from_tables", "Your own table of interactions"),
     "YahooReplay": Listing("yahoo:real", "Yahoo's news click log R6A, replayed"),
     "YahooReplaySim": Listing("yahoo:simulated", "A simulated news click log, replayed"),
 }
 
 _WITH_STARTS = (
+    "Interactions",
     "SyntheticFactor",
     "SyntheticDiverse",
     "LastFM",

@@ -88,11 +88,16 @@ def interaction_source(
     )
 
 
-def _most_clicked(items: Ints, n_items: int, pool_size: int, n_candidates: int) -> Ints:
-    """The pool, rounded down to whole rounds. Ties fall by the shuffled index."""
+def pool_length(n_items: int, pool_size: int, n_candidates: int) -> int:
+    """The pool is rounded down to whole rounds."""
     size = min(checks.count("pool_size", pool_size, least=n_candidates), n_items)
+    return size - size % n_candidates
+
+
+def _most_clicked(items: Ints, n_items: int, pool_size: int, n_candidates: int) -> Ints:
+    """The pool. Ties fall by the shuffled index."""
     ranked = np.argsort(-np.bincount(items, minlength=n_items), kind="stable")
-    return ranked[: size - size % n_candidates]
+    return ranked[: pool_length(n_items, pool_size, n_candidates)]
 
 
 def _deal(

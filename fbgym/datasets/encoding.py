@@ -1,0 +1,109 @@
+"""Feature vectors from columns of numbers, categories and tag text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from fbgym.arrays import Floats, Ints, Labels
+from fbgym.datasets.column import Column, counted, parsed, places_among
+from fbgym.datasets.features import principal_components, tfidf, unit_rows
+from fbgym.datasets.table import Role, Tabular, open_table
+from fbgym.errors import DataError
+
+MAX_FEATURES = 25
+_OUTLIER = 3  # interquartile ranges beyond the quartiles: Tukey's outer fences
+_BETWEEN_TAGS = re.compile(r"[|,;\[\](){}\"]")
+
+
+def read_item_features(
+    given: Tabular | None, item: Role, item_ids: Labels, names: object = None
+) -> tuple[Floats, tuple[str, ...]]:
+    """A row for each of `item_ids`, and notes. `names` picks columns; the default is all."""
+    if given is None:
+        return np.zeros((len(item_ids), 0)), ()
+    # The main table's name for the column is tried first, but this table may have its own.
+    key = Role("item", ()).or_called(item.given, *item.spellings, "id")
+    table = open_table("item_features", given, [key])
+    roles, columns = table.read(table.others() if names is None else table.named(names))
+    if not columns:
+        raise DataError(f"{table.name} has no column of features beside the item's id")
+    items = places_among(item_ids, roles["item"])
+    if not (known := items >= 0).any():
+        roles["item"].refuse(
+            ~known,
+            f"is no known item, nor is any other. The items' ids look like '{item_ids[0]}'.",
+        )
+    features, notes = encode([(column[known], items[known]) for column in columns], len(item_ids))
+    n_described = len(np.unique(items[known]))
+    return features, (
+        *counted((~known).sum(), "Rows of features dropped, as their item is unknown"),
+        *counted(known.sum() - n_described, "Rows of features merged with another of their item"),
+        *counted(len(item_ids) - n_described, "Items without features, given the mean or no word"),
+        *notes,
+    )
+
+
+def encode(columns: Sequence[tuple[Column, Ints]], size: int) -> tuple[Floats, tuple[str, ...]]:
+    """`size` vectors no longer than 1. Each column comes with the vector that each row describes."""
+    blocks: list[Any] = [sparse.csr_array((size, 0))]
+    notes: tuple[str, ...] = ()
+    any_numbers = False
+    for column, owners in columns:
+        values, unread = parsed(column)
+        if np.isfinite(values).sum() > unread.sum():
+            any_numbers = True
+            gaps = np.isnan(values)[column.codes]
+            blocks.append(_standardized(values[column.codes][~gaps], owners[~gaps], size))
+            filled = "that hold no finite number, given the mean"
+        else:
+            gaps = column.missing()[column.codes]
+            blocks.append(_word_weights(column[~gaps], owners[~gaps], size))
+            filled = "that are empty, given no word"
+        notes += counted(gaps.sum(), f"Cells of {column.name!r} {filled}")
+    matrix = _narrowed(sparse.hstack(blocks, format="csr"))
+    if not any_numbers:  # the length of a vector of words says only how many there were
+        return unit_rows(matrix), notes
+    return matrix / (np.linalg.norm(matrix, axis=1).max() or 1), notes
+
+
+def _standardized(values: Floats, owners: Ints, size: int) -> Any:
+    """Mean 0 and variance 1, once outliers are pulled in so that they do not flatten the rest."""
+    order = np.argsort(values)  # sums must not depend on the order of the rows
+    values, owners = values[order] / (np.abs(values).max() or 1), owners[order]
+    counts = np.bincount(owners, minlength=size)
+    means = np.bincount(owners, values, size)[counts > 0] / counts[counts > 0]
+    low, high = np.quantile(means, [0.25, 0.75])
+    if high > low:
+        means = means.clip(low - _OUTLIER * (high - low), high + _OUTLIER * (high - low))
+    scaled = np.zeros((size, 1))
+    if spread := np.ptp(means):
+        means = (means - means.mean()) / spread
+        scaled[counts > 0, 0] = means / means.std()
+    return sparse.csr_array(scaled)
+
+
+def _word_weights(column: Column, owners: Ints, size: int) -> Any:
+    """TF-IDF of each owner's words. For a category of one word, that is a one-hot vector."""
+    cells = np.array([_BETWEEN_TAGS.sub(" ", text) + " " for text in column.texts.to_pylist()], "O")
+    rows = pd.Series(cells[column.codes], dtype=object)
+    texts = rows.groupby(owners).sum().reindex(range(size), fill_value="").tolist()
+    if not any(text.strip(" _-'") for text in texts):
+        return sparse.csr_array((size, 0))
+    weights = sparse.csr_array(tfidf(texts))
+    weights.sort_indices()
+    return weights
+
+
+def _narrowed(matrix: Any) -> Floats:
+    """At most `MAX_FEATURES` columns."""
+    if matrix.shape[1] > MAX_FEATURES:  # a word that only one item has relates it to no other
+        matrix = matrix[:, np.bincount(matrix.indices, minlength=matrix.shape[1]) > 1]
+    if matrix.shape[1] <= MAX_FEATURES:
+        return np.asarray(matrix.toarray())
+    if not (matrix.max(axis=0) - matrix.min(axis=0)).count_nonzero():
+        return np.zeros((matrix.shape[0], 0))
+    return principal_components(matrix, min(MAX_FEATURES, matrix.shape[0] - 1))

@@ -1,0 +1,39 @@
+"""The columns that users' tables hold, under the names that people give them."""
+
+from fbgym.datasets.table import Role
+
+
+def _ids(*things: str) -> tuple[str, ...]:
+    """`movie_id` comes before `movie`, which beside it would be a title."""
+    return tuple(spelling for thing in things for spelling in (f"{thing}_id", thing))
+
+
+USER = Role("user", (*_ids("user", "customer", "visitor", "member", "reviewer"), "uid"))
+ITEM = Role(
+    "item",
+    (
+        *_ids("item", "movie", "product", "article", "artist", "track", "song", "book", "video"),
+        *("iid", "asin", "isbn", "sku"),
+    ),
+)
+CLICK = Role("click", ("click", "clicked", "is_click", "clicks", "reward", "label"))
+RATING = Role(
+    "rating",
+    ("rating", "ratings", "book_rating", "stars", "overall", "score", "liked", *CLICK.spellings),
+    required=False,
+)
+TIME = Role("time", ("time", "timestamp", "datetime", "date", "ts", "event_time"), required=False)
+
+# In a directed graph the source influences the target.
+SOURCE = Role(
+    "source", (*_ids("source", "from", "friend", "followee"), "src", "user1", "user_a", "u")
+)
+TARGET = Role(
+    "target", (*_ids("target", "to", "follower"), "dst", "user2", "user_b", "v", *USER.spellings)
+)
+WEIGHT = Role("weight", ("weight", "strength", "trust"), required=False)
+
+PROPENSITY = Role(
+    "propensity", ("propensity", "propensity_score", "pscore", "probability", "prob"), False
+)
+CANDIDATES = Role("candidates", ("candidates", "candidate_ids", "pool"), required=False)
