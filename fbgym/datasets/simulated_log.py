@@ -114,5 +114,6 @@ class _World:
 
     def click_chances(self, events: Events, items: Ints) -> Floats:
         assert events.user_features is not None
-        chances: Floats = events.user_features[:, 1:] @ self.rates
-        return chances.take(items + chances.shape[1] * np.arange(len(items))[:, None])
+        of_all = events.user_features[:, 1:] @ self.rates
+        chances: Floats = of_all.take(items + of_all.shape[1] * np.arange(len(items))[:, None])
+        return chances

@@ -1,9 +1,24 @@
 """The replay of Yahoo's Today Module log, and of a simulated log in its shape."""
 
+from fbgym import checks
 from fbgym.datasets.groups import N_GROUPS
 from fbgym.datasets.simulated_log import simulate_log
+from fbgym.datasets.yahoo import load_yahoo
+from fbgym.datasets.yahoo_files import Days
 from fbgym.envs.replay import replay_source
 from fbgym.envs.source import Source
+from fbgym.files import PathLike
+
+
+def real(
+    data_dir: PathLike | None = None,
+    days: Days = None,
+    horizon: int | None = None,
+    n_groups: int = N_GROUPS,
+) -> Source:
+    if horizon is not None:  # before minutes of preparing
+        checks.count("horizon", horizon)
+    return replay_source(load_yahoo(data_dir, days, n_groups), horizon)
 
 
 def simulated(world_seed: int = 0, horizon: int | None = None, n_groups: int = N_GROUPS) -> Source:
