@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError
@@ -146,5 +147,5 @@ def _matches(texts: Any, pattern: str) -> Bools:
     return _array(pc.match_substring_regex(texts, pattern))
 
 
-def _array(values: Any) -> np.typing.NDArray[Any]:
+def _array(values: Any) -> NDArray[Any]:
     return np.asarray(values.to_numpy(zero_copy_only=False))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 from scipy import sparse
 
 from fbgym.arrays import Floats, Ints, Labels
@@ -37,37 +38,66 @@ def read_item_features(
             ~known,
             f"is no known item, nor is any other. The items' ids look like '{item_ids[0]}'.",
         )
-    features, notes = encode([(column[known], items[known]) for column in columns], len(item_ids))
+    columns = [column[known] for column in columns]
+    features = encode([(column, items[known]) for column in columns], len(item_ids))
     n_described = len(np.unique(items[known]))
     return features, (
         *counted((~known).sum(), "Rows of features dropped, as their item is unknown"),
         *counted(known.sum() - n_described, "Rows of features merged with another of their item"),
         *counted(len(item_ids) - n_described, "Items without features, given the mean or no word"),
-        *notes,
+        *_gap_notes(columns),
     )
 
 
-def encode(columns: Sequence[tuple[Column, Ints]], size: int) -> tuple[Floats, tuple[str, ...]]:
-    """`size` vectors no longer than 1. Each column comes with the vector that each row describes."""
+def encode_rows(columns: Sequence[Column], n_rows: int) -> tuple[Floats, Ints, tuple[str, ...]]:
+    """A vector for each distinct row, in an order that the rows' does not affect; each row's."""
+    distinct = np.zeros(n_rows, dtype=np.int64)
+    for column in columns:
+        values = _numeric(column)
+        if values is None:
+            values = np.where(column.missing(), 0, pc.rank(column.texts).to_numpy())
+        ranks = np.unique(values, return_inverse=True)[1]
+        distinct = pd.factorize(distinct * len(ranks) + ranks[column.codes], sort=True)[0]
+    examples = np.empty(distinct.max() + 1, dtype=np.int64)
+    examples[distinct] = np.arange(n_rows)
+    owners = np.arange(len(examples))
+    vectors = encode([(column[examples], owners) for column in columns], len(examples))
+    return vectors, distinct, _gap_notes(columns)
+
+
+def encode(columns: Sequence[tuple[Column, Ints]], size: int) -> Floats:
+    """`size` vectors no longer than 1. With each column comes the vector that each row is for."""
     blocks: list[Any] = [sparse.csr_array((size, 0))]
-    notes: tuple[str, ...] = ()
     any_numbers = False
     for column, owners in columns:
-        values, unread = parsed(column)
-        if np.isfinite(values).sum() > unread.sum():
+        if (values := _numeric(column)) is not None:
             any_numbers = True
             gaps = np.isnan(values)[column.codes]
             blocks.append(_standardized(values[column.codes][~gaps], owners[~gaps], size))
-            filled = "that hold no finite number, given the mean"
         else:
             gaps = column.missing()[column.codes]
             blocks.append(_word_weights(column[~gaps], owners[~gaps], size))
-            filled = "that are empty, given no word"
-        notes += counted(gaps.sum(), f"Cells of {column.name!r} {filled}")
     matrix = _narrowed(sparse.hstack(blocks, format="csr"))
     if not any_numbers:  # the length of a vector of words says only how many there were
-        return unit_rows(matrix), notes
-    return matrix / (np.linalg.norm(matrix, axis=1).max() or 1), notes
+        return unit_rows(matrix)
+    return matrix / (np.linalg.norm(matrix, axis=1).max() or 1)
+
+
+def _numeric(column: Column) -> Floats | None:
+    """The distinct cells' numbers, unless most are other text."""
+    values, unread = parsed(column)
+    return values if np.isfinite(values).sum() > unread.sum() else None
+
+
+def _gap_notes(columns: Sequence[Column]) -> tuple[str, ...]:
+    notes: tuple[str, ...] = ()
+    for column in columns:
+        if (values := _numeric(column)) is None:
+            gaps, filled = column.missing(), "that are empty, given no word"
+        else:
+            gaps, filled = np.isnan(values), "that hold no finite number, given the mean"
+        notes += counted(gaps[column.codes].sum(), f"Cells of {column.name!r} {filled}")
+    return notes
 
 
 def _standardized(values: Floats, owners: Ints, size: int) -> Any:

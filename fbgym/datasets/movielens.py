@@ -60,7 +60,7 @@ def _prepare(folder: Folder) -> Arrays:
     titles, items = described.pop("title")
     names = np.full(len(data.item_ids), "", dtype=object)
     names[items] = titles.texts.take(titles.codes).to_pylist()
-    features, _ = encode(list(described.values()), len(data.item_ids))
+    features = encode(list(described.values()), len(data.item_ids))
     return {
         "user_ids": data.user_ids,
         "item_ids": data.item_ids,

@@ -79,7 +79,7 @@ def _clicks(columns: dict[str, Column], threshold: float | None) -> tuple[Bools,
 def _distinct(keys: Ints) -> Ints:
     """`np.unique` hashes integers, which for millions is many times slower than a sort."""
     keys = np.sort(keys)
-    return keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
+    return keys.compress(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
 
 def read_graph(
@@ -112,7 +112,7 @@ def read_graph(
     )
     uneven = 0
     if not directed:
-        uneven = (graph != graph.T).multiply(graph).multiply(graph.T).count_nonzero() // 2
+        uneven = (graph - graph.T).multiply(graph.minimum(graph.T)).count_nonzero() // 2
         graph = sparse.csc_array(graph.maximum(graph.T))
     graph.data /= graph.data.mean()
     notes = (

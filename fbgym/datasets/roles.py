@@ -13,6 +13,7 @@ ITEM = Role(
     "item",
     (
         *_ids("item", "movie", "product", "article", "artist", "track", "song", "book", "video"),
+        *_ids("action", "arm"),
         *("iid", "asin", "isbn", "sku"),
     ),
 )
@@ -34,6 +35,14 @@ TARGET = Role(
 WEIGHT = Role("weight", ("weight", "strength", "trust"), required=False)
 
 PROPENSITY = Role(
-    "propensity", ("propensity", "propensity_score", "pscore", "probability", "prob"), False
+    "propensity",
+    ("propensity", "propensity_score", "pscore", "action_prob", "probability", "prob"),
+    False,
 )
+POSITION = Role("position", ("position", "slot"), required=False)
 CANDIDATES = Role("candidates", ("candidates", "candidate_ids", "pool"), required=False)
+
+
+def of_graph(source: object, target: object, weight: object, user: object) -> list[Role]:
+    """An edge list's roles, from the names given. It may call a user as the main table does."""
+    return [SOURCE.called(source), TARGET.called(target).or_called(user), WEIGHT.called(weight)]

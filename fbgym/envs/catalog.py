@@ -20,6 +20,8 @@ _FAMILIES = {
     "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
     "MovieLens": Listing("movielens:dealt", "MovieLens latest-small, with genres and tags"),
     "Interactions": Listing("own_interactions:from_tables", "Your own table of interactions"),
+    "OpenBanditReplay": Listing("open_bandit:replayed", "ZOZO's fashion click log, replayed"),
+    "Replay": Listing("own_log:from_tables", "Your own click log, replayed"),
     "YahooReplay": Listing("yahoo:real", "Yahoo's news click log R6A, replayed"),
     "YahooReplaySim": Listing("yahoo:simulated", "A simulated news click log, replayed"),
 }

@@ -7,7 +7,7 @@ import numpy as np
 from fbgym.datasets.encoding import read_item_features
 from fbgym.datasets.interactions import Interactions
 from fbgym.datasets.own_interactions import read_graph, read_interactions
-from fbgym.datasets.roles import ITEM, RATING, SOURCE, TARGET, USER, WEIGHT
+from fbgym.datasets.roles import ITEM, RATING, USER, of_graph
 from fbgym.datasets.table import Tabular
 from fbgym.envs.interactions import N_CANDIDATES, POOL_SIZE, interaction_source, pool_length
 from fbgym.envs.source import Source
@@ -35,10 +35,8 @@ def from_tables(
     data = read_interactions(
         interactions, [USER.called(user_column), item, RATING.called(rating_column)], threshold
     )
-    ends = [SOURCE.called(source_column), TARGET.called(target_column).or_called(user_column)]
-    edges, graph_notes = read_graph(
-        graph, [*ends, WEIGHT.called(weight_column)], data.user_ids, directed
-    )
+    ends = of_graph(source_column, target_column, weight_column, user_column)
+    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
     features, feature_notes = read_item_features(
         item_features, item, data.item_ids, feature_columns
     )

@@ -1,0 +1,51 @@
+"""The Open Bandit Dataset's uniformly random logs."""
+
+from dataclasses import replace
+
+from fbgym import checks
+from fbgym.datasets.groups import N_GROUPS
+from fbgym.datasets.locate import Dataset, locate
+from fbgym.datasets.log import ClickLog
+from fbgym.files import PathLike
+
+_ROWS = {"all": 1_374_327, "men": 452_949, "women": 864_585}
+_USER_FEATURES = [f"user_feature_{number}" for number in range(4)]
+
+
+def _files(campaign: str) -> tuple[str, str]:
+    return f"random/{campaign}/{campaign}.csv", f"random/{campaign}/item_context.csv"
+
+
+OPEN_BANDIT = Dataset(
+    title="Open Bandit Dataset",
+    credit="Saito, Aihara, Matsutani and Narita, from ZOZOTOWN; cite their paper",
+    folder="open_bandit_dataset",
+    files=tuple(name for campaign in _ROWS for name in _files(campaign)),
+    url="https://research.zozo.com/data_release/open_bandit_dataset.zip",
+    sha256=None,
+)
+
+
+def load_open_bandit(
+    data_dir: PathLike | None = None,
+    campaign: str = "all",
+    position: int | None = None,
+    n_groups: int = N_GROUPS,
+) -> ClickLog:
+    from fbgym.datasets import roles
+    from fbgym.datasets.encoding import read_item_features
+    from fbgym.datasets.own_log import read_log
+
+    visits, items = _files(checks.one_of("campaign", campaign, _ROWS))
+    folder = locate(replace(OPEN_BANDIT, files=(visits, items)), data_dir)
+    columns = [roles.ITEM, roles.CLICK, roles.TIME, roles.POSITION, roles.PROPENSITY]
+    # Its makers vouch for the propensities, so a departure from them is noted and not refused.
+    log = read_log(folder / visits, columns, _USER_FEATURES, n_groups, position, allow_bias=True)
+    features, notes = read_item_features(folder / items, roles.ITEM, log.item_ids)
+    # One position holds a third of the rows.
+    if log.n_events < _ROWS[campaign] / (1 if position is None else 4):
+        notes += (
+            f"This is a sample: {log.n_events:,} of the campaign's {_ROWS[campaign]:,} rows. "
+            f"The whole set is at {OPEN_BANDIT.url}",
+        )
+    return replace(log, item_features=features, notes=(*log.notes, *notes))

@@ -1,0 +1,162 @@
+"""A user's log of what was shown and clicked."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from fbgym import checks
+from fbgym.arrays import Bools, Floats, Ints, Labels
+from fbgym.datasets.balance import bias_of
+from fbgym.datasets.column import Column, counted, labels, numbers
+from fbgym.datasets.encoding import encode_rows
+from fbgym.datasets.groups import group_users
+from fbgym.datasets.log import ClickLog, Events
+from fbgym.datasets.pools import on_offer, read_pools
+from fbgym.datasets.table import Role, Table, Tabular, open_table, plain
+from fbgym.datasets.times import moments, time_order
+from fbgym.errors import DataError, SettingError
+
+# Any other column might have been written after the click, and so give it away.
+_USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
+
+
+def read_log(
+    given: Tabular,
+    roles: Sequence[Role],
+    user_feature_columns: object,
+    n_groups: int,
+    position: object,
+    allow_bias: bool,
+) -> ClickLog:
+    """The events of a table, in the order of time; no item features and no graph."""
+    checks.one_of("allow_bias", allow_bias, (False, True))
+    table = open_table("log", given, roles)
+    if user_feature_columns is None:
+        described = [p for p in table.others() if _USER_FEATURE.match(plain(table.header[p]))]
+    else:
+        described = table.named(user_feature_columns)
+    columns, traits = table.read(described)
+    item_ids, pools, pool_of, shown = _offers(columns)
+    values = _values(columns)
+    usable, notes = _usable(
+        table, columns, values, position, shown, on_offer(pools, pool_of, shown)
+    )
+    if not usable.all():
+        columns = {role: column[usable] for role, column in columns.items()}
+        values = {role: column[usable] for role, column in values.items()}
+        traits = [column[usable] for column in traits]
+        item_ids, pools, pool_of, shown = _offers(columns)
+
+    profiles, profile_of, feature_notes = encode_rows(traits, len(shown))
+    user_ids, users, influence = _users(columns.get("user"), profiles, profile_of, n_groups)
+    slots = labels(columns["position"])[1] + 1 if "position" in columns else np.zeros_like(shown)
+    clicks, propensities = values["click"].astype(np.int8), values.get("propensity")
+    order = np.arange(len(shown))
+    if "time" in values:
+        contents = [users, profile_of, pool_of, shown, clicks, slots]
+        if propensities is not None:
+            contents.append(propensities.view(np.int64))
+        order = time_order(values["time"], contents)
+    events = Events(
+        users=users[order],
+        pools=pool_of[order],
+        shown=shown[order],
+        clicks=clicks[order],
+        user_features=profiles.astype(np.float32)[profile_of[order]] if profiles.size else None,
+        propensities=None if propensities is None else propensities[order],
+    )
+
+    contexts = {"for one user": events.users, "in one position": slots[order]}
+    if "user" in columns and profiles.size:
+        groups = group_users(profiles, n_groups).of(profiles)
+        contexts["for users of like features"] = groups[profile_of[order]]
+    if bias := bias_of(table, events, pools, item_ids, contexts):
+        if not allow_bias:
+            raise DataError(f"{bias} allow_bias=True replays it all the same.")
+        notes += (f"The scores may be biased. {bias}",)
+    return ClickLog(
+        stretches=[events],
+        n_events=len(events),
+        pools=pools,
+        user_ids=user_ids,
+        item_ids=item_ids,
+        item_features=np.zeros((len(item_ids), 0)),
+        influence=influence,
+        notes=(*notes, *feature_notes, *_unused(table, described, user_feature_columns)),
+    )
+
+
+def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:
+    if "candidates" in columns:
+        return read_pools(columns["candidates"], columns["item"])
+    item_ids, shown = labels(columns["item"])
+    return item_ids, np.arange(len(item_ids))[None], np.zeros_like(shown), shown
+
+
+def _values(columns: dict[str, Column]) -> dict[str, Floats]:
+    clicks = numbers(columns["click"])
+    if (wrong := ~np.isnan(clicks) & (clicks != 0) & (clicks != 1)).any():
+        columns["click"].refuse(wrong, "is not a click. Write 0 or 1.")
+    if np.isnan(clicks).any() and not (clicks == 0).any():
+        columns["click"].refuse(np.isnan(clicks), "may mean no click, or no record. Write 0 or 1.")
+    values = {"click": clicks}
+    if "propensity" in columns:
+        chances = values["propensity"] = numbers(columns["propensity"])
+        if (wrong := ~((chances > 0) & (chances <= 1)) & ~np.isnan(clicks)).any():
+            columns["propensity"].refuse(
+                wrong, "is not a propensity: the chance of showing the item, in (0, 1]."
+            )
+    if "time" in columns:
+        values["time"] = moments(columns["time"])
+    return values
+
+
+def _usable(
+    table: Table,
+    columns: dict[str, Column],
+    values: dict[str, Floats],
+    position: object,
+    shown: Ints,
+    offered: Bools,
+) -> tuple[Bools, tuple[str, ...]]:
+    """The rows to replay, and notes on the others."""
+    usable = np.ones(len(shown), dtype=bool)
+    if position is not None:
+        if "position" not in columns:
+            raise SettingError(f"{table.name} has no column of positions. Pass position_column=")
+        positions, places = labels(columns["position"])
+        known = list(map(str, positions))
+        usable = places == known.index(checks.known("position", str(position), known))
+    faults = {"a missing item": shown < 0}
+    faults |= {f"a missing {role}": np.isnan(column) for role, column in values.items()}
+    if "user" in columns:
+        faults["a missing user"] = labels(columns["user"])[1] < 0
+    faults["an item that is not among its candidates"] = ~offered
+    notes: tuple[str, ...] = ()
+    for fault, rows in faults.items():
+        notes += counted((usable & rows).sum(), f"Rows dropped for {fault}")
+        usable &= ~rows
+    if not values["click"][usable].any():
+        raise DataError(". ".join([f"{table.name} has no usable row with a click", *notes]))
+    return usable, notes
+
+
+def _users(
+    column: Column | None, profiles: Floats, profile_of: Ints, n_groups: int
+) -> tuple[Labels, Ints, Floats | None]:
+    """The log's own users; else groups of like features, with their influence; else one user."""
+    if column is not None:
+        return *labels(column), None
+    if not profiles.size:
+        return np.arange(1), np.zeros(len(profile_of), dtype=np.int32), None
+    groups = group_users(profiles, n_groups)
+    return np.arange(len(groups)), groups.of(profiles)[profile_of], groups.influence()
+
+
+def _unused(table: Table, described: list[int], chosen: object) -> tuple[str, ...]:
+    names = [repr(table.header[place]) for place in table.others() if place not in described]
+    if not names or chosen is not None:
+        return ()
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return (f"Columns not used: {listed}. Name any user features with user_feature_columns=",)
