@@ -95,6 +95,13 @@ def test_drift_stays_level_beyond_a_users_history(table):
     np.testing.assert_array_equal(far, future)
 
 
+def test_heavy_tailed_ratings_are_fitted_without_diverging():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers([900, 700], size=(40_000, 2)), columns=["user", "item"])
+    table["rating"] = rng.lognormal(0, 3, len(table))
+    assert MatrixFactorization().fit(table).score(table) > 0.5
+
+
 def test_one_huge_confidence_is_obeyed_and_does_not_upset_sgd(table):
     table["confidence"] = 1.0
     table.loc[0, ["rating", "confidence"]] = 0.0, 5000.0
@@ -142,7 +149,8 @@ def test_a_bad_cell_is_named(table, column, value, message):
         ({"unseen_confidence": 1}, SettingError, "solver='als'"),
         ({"implicit": "no"}, SettingError, "implicit must be one of"),
         ({"n_factors": 10**9}, SettingError, "fewer factors"),
-        ({"learning_rate": 5}, SettingError, "diverged.*Lower learning_rate"),
+        ({"learning_rate": 5}, SettingError, "learning_rate must be above 0 and below 1"),
+        ({"learning_rate": 0.99, "n_factors": 0}, SettingError, "diverged.*Lower learning_rate"),
     ],
 )
 def test_a_failed_fit_names_its_cause_and_keeps_the_earlier_model(table, params, error, message):

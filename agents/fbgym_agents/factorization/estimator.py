@@ -145,7 +145,7 @@ class MatrixFactorization(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         checks.count("n_factors", self.n_factors, least=0)
         checks.count("n_epochs", self.n_epochs)
         checks.count("n_time_bins", self.n_time_bins, most=100_000)
-        checks.positive("learning_rate", self.learning_rate)
+        checks.positive("learning_rate", self.learning_rate, below=1)
         for kind in ("", "bias_", "trait_", "time_"):
             checks.positive(f"{kind}regularization", getattr(self, f"{kind}regularization"))
         if self.random_state is not None:

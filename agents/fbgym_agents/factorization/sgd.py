@@ -121,6 +121,7 @@ def _epoch(
     biases, user_factors, item_factors, drifts, traits = fitted
     n_factors = item_factors.shape[1]
     drifting = len(drifts) > 0
+    one = np.float32(1)
     trait_sum = np.empty(n_factors, np.float32)
     moved = np.empty(n_factors, np.float32)
     for user in user_order:
@@ -139,14 +140,17 @@ def _epoch(
         keep_slope = keep.drifts[user] if drifting else np.float32(0)
         for row in range(starts[user], starts[user + 1]):
             item, when = items[row], drift[row]
-            error = values[row]
+            error, curvature = values[row], np.float32(0)
             for k in range(slots.shape[1]):
                 error -= inputs[row, k] * biases[slots[row, k]]
             for f in range(n_factors):
                 whole = taste[f] + when * slope[f] + trait_sum[f] + gain * moved[f]
-                error -= item_factors[item, f] * whole
+                factor = item_factors[item, f]
+                error -= factor * whole
+                curvature += whole * whole + (one + gain + when * when) * factor * factor
 
-            step = rate * weights[row] * error
+            # Outliers grow long factors, which a full step would throw past the rating.
+            step = min(rate * weights[row], one / curvature) * error
             for k in range(slots.shape[1]):
                 slot = slots[row, k]
                 biases[slot] = keep.biases[slot] * (biases[slot] + step * inputs[row, k])
