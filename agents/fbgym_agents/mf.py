@@ -1,0 +1,84 @@
+"""Offline practice, played online: fit a matrix factorization now and then, and exploit it."""
+
+import math
+from array import array
+from typing import ClassVar
+
+import numpy as np
+
+from fbgym import Observation, Problem, Range, SearchSpace, checks
+from fbgym.arrays import Floats
+from fbgym_agents.choice import Chooser
+from fbgym_agents.factorization.als import fit_als
+from fbgym_agents.factorization.ratings import Ratings
+
+
+class RefittedMF:
+    """Plays the best b_i + q_i·p_u of its last fit, and never explores on purpose.
+
+    It refits when its log has grown by the factor `growth`, so all the fits together cost a fixed
+    multiple of the last.
+    """
+
+    search_space: ClassVar[SearchSpace] = {
+        "latent_dim": Range(1, 10),
+        "regularization": Range(0.5, 50.0, log=True),
+        "bias_regularization": Range(0.1, 50.0, log=True),
+    }
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        latent_dim: int = 5,
+        regularization: float = 10.0,
+        bias_regularization: float = 3.0,
+        growth: float = 1.2,
+        n_sweeps: int = 8,
+    ) -> None:
+        self._rank = checks.count("latent_dim", latent_dim, least=0, most=1000)
+        self._regularization = checks.number("regularization", regularization, least=1e-6)
+        self._bias_regularization = checks.positive("bias_regularization", bias_regularization)
+        self._growth = checks.number("growth", growth, least=1.01, most=100)
+        self._n_sweeps = checks.count("n_sweeps", n_sweeps)
+        self._rng = rng
+        self._chooser = Chooser(rng)
+        self._log = array("d")  # user, item, reward, user, ...
+        self._next_fit = 1
+        # A last column holds the item's bias, against a 1 for the user.
+        self._users = np.zeros((problem.n_users, self._rank + 1))
+        self._users[:, -1] = 1
+        self._items = np.zeros((problem.n_items + 1, self._rank + 1))
+        self._items[-1, -1] = -np.inf  # what a padded slot's -1 finds
+
+    def scores(self, obs: Observation) -> Floats:
+        """Each slot's predicted reward, less the user's usual one, in standard deviations."""
+        scores: Floats = self._items.take(obs["items"], axis=0).dot(self._users[obs["user"]])
+        return scores
+
+    def act(self, obs: Observation) -> int:
+        return self._chooser.best(self.scores(obs), obs["mask"])
+
+    def update(self, obs: Observation, action: int, reward: float) -> None:
+        if (item := obs["items"].item(action)) >= 0:
+            self._log.extend((obs["user"], item, reward))
+        if len(self._log) >= 3 * self._next_fit:
+            self._refit()
+            self._next_fit = math.ceil(self._next_fit * self._growth)
+
+    def _refit(self) -> None:
+        log = np.array(self._log).reshape(-1, 3)
+        users, items = log[:, :2].T.astype(np.int64)
+        sizes = len(self._users), len(self._items) - 1
+        ratings, _, _ = Ratings(*sizes, users, items, log[:, 2], np.ones(len(log))).standardized()
+        # From a fresh start: factors that an early fit shrank to 0 would stay there.
+        user_side, item_side = fit_als(
+            ratings,
+            self._rng,
+            n_factors=self._rank,
+            n_sweeps=self._n_sweeps,
+            regularization=self._regularization,
+            bias_regularization=self._bias_regularization,
+        )
+        self._users[:, :-1] = user_side.factors
+        self._items[:-1] = np.column_stack([item_side.factors, item_side.biases])
