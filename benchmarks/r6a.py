@@ -49,7 +49,7 @@ class SimulatedDay:
         return path
 
     def texts(self) -> Iterator[bytes]:
-        """The file, some lines at a time. Every field has a fixed width, so lines are array rows."""
+        """The file, some lines at a time. Fields have fixed widths, so lines are array rows."""
         edges = self.pool_of_event.searchsorted(np.arange(len(self.pools) + 1))
         for pool, (first, last) in zip(self.pools, pairwise(edges), strict=True):
             line = np.frombuffer(_VISIT + b" ".join(map(_article_text, pool)) + b"\n", np.uint8)
