@@ -6,6 +6,7 @@ of the time, for every user and at every time. The counts are compared with that
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -79,7 +80,7 @@ def _worst_cell(
     widths = np.minimum(counts[busiest] * np.diff(chances.indptr).max(), n_items)
     rows = busiest[widths.cumsum() <= max(_MOST_CELLS, n_items)]
 
-    def tally(values: Floats, columns: Ints, width: int) -> "sparse.csr_array[np.float64]":
+    def tally(values: Floats, columns: Ints, width: int) -> Any:
         return sparse.csr_array((values, (context, columns)), (len(counts), width))[rows]
 
     cells = (tally(np.ones(len(kept)), events.pools, n_pools) @ chances).tocoo()

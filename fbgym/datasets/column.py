@@ -14,6 +14,7 @@ from fbgym.errors import DataError
 
 _MISSING = r"(?i)^(|#?n/?a|<na>|nan|nat|null|none|\\N|[-?.])$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}([,.'\p{Zs}]\d{3})+([,.]\d+)?$"  # 1,234 or 1.234,5 or 1 234
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 
 
@@ -61,17 +62,25 @@ def column_of(table: str, name: str, cells: Any) -> Column:
         cells = cells.cast(cells.type.value_type)
     was_text = in_frame and cells.type in (pa.string(), pa.large_string())
     try:
-        texts = pc.utf8_trim_whitespace(_as_text(cells).fill_null(""))
+        if hasattr(cells.type, "value_type"):  # lists, such as tags or candidates
+            cells = pc.binary_join(cells.cast(pa.list_(pa.string())), "|")
+        distinct, codes = _distinct(cells)
+        texts, merged = _distinct(pc.utf8_trim_whitespace(_as_text(distinct).fill_null("")))
     except pa.ArrowException as error:
         raise DataError(f"{table}, column {name!r}, holds neither numbers nor text") from error
-    encoded = pa.chunked_array(texts if hasattr(texts, "chunks") else [texts]).dictionary_encode()
-    encoded = encoded.combine_chunks()
-    return Column(table, name, encoded.dictionary, _array(encoded.indices), was_text)
+    return Column(table, name, texts, merged[codes], was_text)
+
+
+def _distinct(cells: Any) -> tuple[Any, Ints]:
+    if pa.types.is_null(cells.type):
+        cells = cells.cast(pa.string())
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary, _array(encoded.indices)
 
 
 def _as_text(cells: Any) -> Any:
-    if hasattr(cells.type, "value_type"):  # lists, such as tags or candidates
-        return pc.binary_join(cells.cast(pa.list_(pa.string())), "|")
     if pa.types.is_floating(cells.type):
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**53))
         if pc.all(whole).as_py():  # integers that a missing value turned into floats
@@ -126,14 +135,16 @@ def parsed(column: Column) -> tuple[Floats, Bools]:
         texts = pc.replace_substring_regex(texts, f"(?i)^({word})$", digit)
     readable = _matches(texts, _NUMBER)
     commas = readable & _matches(column.texts, ",")
-    if commas.any():
-        grouped = _matches(column.texts, r"^[-+]?[1-9]\d{0,2},\d{3}$")
-        if grouped[commas].all() or (readable & _matches(column.texts, r"\.")).any():
-            column.refuse(
-                commas[column.codes],
-                "may have a decimal comma or a thousands mark. "
-                "Write the column with decimal points and no thousands marks.",
-            )
+    grouped = _matches(column.texts, _GROUPED)
+    doubtful = grouped & ~readable
+    if grouped[commas].all() or (readable & _matches(column.texts, r"\.")).any():
+        doubtful |= commas
+    if doubtful.any() and (readable | grouped).mean() > 0.5:
+        column.refuse(
+            doubtful[column.codes],
+            "may have a thousands mark or a decimal comma. "
+            "Write the column with decimal points and no thousands marks.",
+        )
     values = _array(pc.if_else(readable, texts, "nan").cast(pa.float64()))
     return np.where(np.isfinite(values), values, np.nan), ~readable & ~column.missing()
 

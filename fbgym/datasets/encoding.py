@@ -12,11 +12,12 @@ from scipy import sparse
 from fbgym.arrays import Floats, Ints, Labels
 from fbgym.datasets.column import Column, counted, parsed, places_among
 from fbgym.datasets.features import principal_components, tfidf, unit_rows
-from fbgym.datasets.table import Role, Tabular, open_table
+from fbgym.datasets.table import Role, Tabular, open_table, plain
 from fbgym.errors import DataError
 
 MAX_FEATURES = 25
 _OUTLIER = 3  # interquartile ranges beyond the quartiles: Tukey's outer fences
+_WITH_UNIT = r"^(\p{Sc} ?[\d.,]+|[\d.,]+ ?(%|\p{Sc}| \pL{1,3}))$"  # $4.50, 12%, 3 kg
 _BETWEEN_TAGS = re.compile(r"[|,;\[\](){}\"]")
 
 
@@ -52,7 +53,7 @@ def read_item_features(
 def encode_rows(columns: Sequence[Column], n_rows: int) -> tuple[Floats, Ints, tuple[str, ...]]:
     """A vector for each distinct row, in an order that the rows' does not affect; each row's."""
     distinct = np.zeros(n_rows, dtype=np.int64)
-    for column in columns:
+    for column in sorted(columns, key=lambda column: plain(column.name)):
         values = _numeric(column)
         if values is None:
             values = np.where(column.missing(), 0, pc.rank(column.texts).to_numpy())
@@ -69,7 +70,7 @@ def encode(columns: Sequence[tuple[Column, Ints]], size: int) -> Floats:
     """`size` vectors no longer than 1. With each column comes the vector that each row is for."""
     blocks: list[Any] = [sparse.csr_array((size, 0))]
     any_numbers = False
-    for column, owners in columns:
+    for column, owners in sorted(columns, key=lambda pair: plain(pair[0].name)):
         if (values := _numeric(column)) is not None:
             any_numbers = True
             gaps = np.isnan(values)[column.codes]
@@ -94,6 +95,8 @@ def _gap_notes(columns: Sequence[Column]) -> tuple[str, ...]:
     for column in columns:
         if (values := _numeric(column)) is None:
             gaps, filled = column.missing(), "that are empty, given no word"
+            if pc.mean(pc.match_substring_regex(column.texts, _WITH_UNIT)).as_py() > 0.5:
+                notes += (f"{column.name!r} is read as words. For numbers, remove the units.",)
         else:
             gaps, filled = np.isnan(values), "that hold no finite number, given the mean"
         notes += counted(gaps[column.codes].sum(), f"Cells of {column.name!r} {filled}")

@@ -112,7 +112,7 @@ def read_graph(
     )
     uneven = 0
     if not directed:
-        uneven = (graph - graph.T).multiply(graph.minimum(graph.T)).count_nonzero() // 2
+        uneven = int((graph - graph.T).multiply(graph.minimum(graph.T)).count_nonzero()) // 2
         graph = sparse.csc_array(graph.maximum(graph.T))
     graph.data /= graph.data.mean()
     notes = (

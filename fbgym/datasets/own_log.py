@@ -52,7 +52,7 @@ def read_log(
     user_ids, users, influence = _users(columns.get("user"), profiles, profile_of, n_groups)
     slots = labels(columns["position"])[1] + 1 if "position" in columns else np.zeros_like(shown)
     clicks, propensities = values["click"].astype(np.int8), values.get("propensity")
-    order = np.arange(len(shown))
+    order: Ints = np.arange(len(shown))
     if "time" in values:
         contents = [users, profile_of, pool_of, shown, clicks, slots]
         if propensities is not None:

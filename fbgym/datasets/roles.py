@@ -26,11 +26,20 @@ RATING = Role(
 TIME = Role("time", ("time", "timestamp", "datetime", "date", "ts", "event_time"), required=False)
 
 # In a directed graph the source influences the target.
+_ENDS = ("user", "user_id", "node", "id")
 SOURCE = Role(
-    "source", (*_ids("source", "from", "friend", "followee"), "src", "user1", "user_a", "u")
+    "source",
+    (
+        *_ids("source", "from", "from_user", "friend", "followee", "trustee", "neighbor"),
+        *("neighbour", "src", "u", *(end + mark for end in _ENDS for mark in "1a")),
+    ),
 )
 TARGET = Role(
-    "target", (*_ids("target", "to", "follower"), "dst", "user2", "user_b", "v", *USER.spellings)
+    "target",
+    (
+        *_ids("target", "to", "to_user", "follower", "truster", "trustor"),
+        *("dst", "v", *(end + mark for end in _ENDS for mark in "2b"), *USER.spellings),
+    ),
 )
 WEIGHT = Role("weight", ("weight", "strength", "trust"), required=False)
 

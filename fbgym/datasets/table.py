@@ -85,6 +85,7 @@ class Table:
             place: column_of(self.name, self.header[place], cells)
             for place, cells in zip(places, self._read(places), strict=True)
         }
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
         empty = np.all([column.equals("") for column in columns.values()], axis=0)
         heading = np.all([column.equals(column.name) for column in columns.values()], axis=0)
         if not (kept := ~(empty | heading)).any():

@@ -53,8 +53,10 @@ def time_order(times: Floats, contents: Iterable[Ints]) -> Ints:
     """
     if (np.diff(times) > 0).all():
         return np.arange(len(times))
-    hashes = np.zeros(len(times), dtype=np.uint64)
+    ranks = np.unique(times, return_inverse=True)[1]  # alike however the times were written
+    hashes = ranks.astype(np.uint64)
     for content in contents:
         hashes = (hashes ^ (hashes >> np.uint64(32))) * _MIXER + content.astype(np.uint64)
     order = np.argsort(hashes)[stable_stream(0, "ties in time").permutation(len(times))]
-    return order[np.argsort(times[order], kind="stable")]
+    # Distinct keys need no stable sort, which is several times slower.
+    return order[np.argsort(ranks[order] * len(order) + np.arange(len(order)))]
