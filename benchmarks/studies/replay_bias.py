@@ -51,6 +51,7 @@ def measure(world_seed: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    results = pd.concat(map(measure, range(N_WORLDS))).eval("error = replay - truth")
+    results = pd.concat(map(measure, range(N_WORLDS)))
+    results["error"] = results["replay"] - results["truth"]
     by_policy = results.groupby("policy", sort=False)
     print(by_policy.mean().assign(standard_error=by_policy["error"].sem()).round(3).to_string())

@@ -121,7 +121,7 @@ class _Day:
         numbers, members = [], []
         for run, (start, end) in enumerate(fields[changes, scanner.POOL_START :].tolist()):
             self.last_pool = text[start:end]
-            ids = self.pool_in(self.last_pool)
+            ids = self.pool_in(tuple(sorted(self.last_pool.split(b"|")[1:])))  # in any order
             numbers.append(self.pools.get(ids, -1))
             members += [run * _ID_SPAN + article for article in ids]
         # One search over (run, article) serves however often the pool changes.
@@ -133,9 +133,8 @@ class _Day:
         held = (keys[places] == wanted) & (shown < _ID_SPAN)
         return np.where(pools < 0, scanner.BAD_POOL, ~held * scanner.NOT_IN_POOL)
 
-    def _pool_in(self, text: bytes) -> tuple[int, ...]:
+    def _pool_in(self, parts: tuple[bytes, ...]) -> tuple[int, ...]:
         """Take note of a pool and its articles, and give its ids; none if it is unusable."""
-        parts = text.split(b"|")[1:]
         articles = [article for part in parts if (article := _article(part))]
         ids = tuple(sorted({article for article, _ in articles}))
         if len(ids) < len(parts):

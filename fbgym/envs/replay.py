@@ -32,6 +32,7 @@ from fbgym.errors import DataError
 from fbgym.problem import Problem
 
 _NO_ANSWER = -2
+_FEW_ACCEPTED = 0.1  # a least lift below this gets a note
 
 
 def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
@@ -45,6 +46,13 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
     features = log.item_features[item_order].astype(np.float32, order="C")
     sizes = np.count_nonzero(log.pools >= 0, axis=1)
     opening = next(iter(log.stretches))
+    least_lift = 1.0 if opening.propensities is None else _least_lift(log, sizes)
+    notes = log.notes
+    if least_lift < _FEW_ACCEPTED:
+        notes += (
+            f"The smallest propensity is {least_lift:.2g} of a uniform choice's, so an agent has "
+            f"only {least_lift:.2g} times the accepted events that a uniform log would give.",
+        )
     return Source(
         problem=Problem(
             n_users=n_users,
@@ -63,7 +71,7 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
         draw=_Replay(
             log=log,
             sizes=sizes,
-            least_lift=1.0 if opening.propensities is None else _least_lift(log, sizes),
+            least_lift=least_lift,
             user_index=np.argsort(user_order),
             item_index=np.append(np.argsort(item_order), -1),
             item_order=item_order,
@@ -76,7 +84,7 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
         item_ids=log.item_ids[item_order],
         item_names=None if log.item_names is None else log.item_names[item_order],
         digest=log.digest or content_key(_integers(log)),
-        notes=log.notes,
+        notes=notes,
     )
 
 

@@ -107,6 +107,13 @@ def test_uniform_propensities_change_nothing():
         np.testing.assert_allclose(getattr(other, name), getattr(plain, name))
 
 
+def test_a_tiny_propensity_gets_a_note():
+    log = make_log(900, SKEWED)
+    assert not replay_source(log).notes
+    log.stretches[0].propensities[log.stretches[0].pools == 0] = 0.001
+    assert "only 0.002 times the accepted events" in replay_source(log).notes[0]
+
+
 def play(env, choose):
     env = RecordScore(env)
     obs, _ = env.reset(seed=0)
