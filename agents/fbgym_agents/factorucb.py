@@ -1,0 +1,95 @@
+"""FactorUCB's model (Wang, Wu and Wang, AAAI 2017), of which the linear agents are special cases.
+
+An item is z = (x, v): its observed features, and factors that are learned. A user's taste
+φ = Θ w_u mixes the parameters of those who influence them. The expected reward is z · φ.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fbgym import Observation, Problem, SettingError, checks
+from fbgym.arrays import Floats
+from fbgym_agents.beliefs import describe, prior_beliefs, refit_item, upper_bounds
+from fbgym_agents.choice import Chooser
+from fbgym_agents.tastes import Tastes
+
+_INITIAL_SPREAD = 0.1
+
+
+class FactorModel:
+    """The model has as many latent factors as `tastes` has weights beyond the features."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        tastes: Tastes,
+        alpha_user: float = 0.0,
+        alpha_item: float = 0.0,
+        lambda_item: float = 1.0,
+        initial_factors: ArrayLike | None = None,
+    ) -> None:
+        shape = problem.n_items, tastes.size - problem.n_features
+        self.tastes = tastes
+        self.item_beliefs = prior_beliefs(*shape, checks.positive("lambda_item", lambda_item))
+        self.item_factors = _initial_factors(initial_factors, shape, rng)
+        self.user_width = checks.number("alpha_user", alpha_user)
+        self.item_widths = np.full(problem.n_items, checks.number("alpha_item", alpha_item))
+        self.chooser = Chooser(rng)
+        self._learns_factors = shape[1] > 0
+        self._context = np.empty(tastes.size)
+        self._scores = np.empty(problem.n_candidates)
+
+    def scores(self, obs: Observation) -> Floats:
+        """Each slot's estimate z · φ, plus bonuses for what is unknown of the user and the item."""
+        return self._upper_bounds(obs, self.tastes.belief(obs["user"])).copy()
+
+    def act(self, obs: Observation) -> int:
+        bounds = self._upper_bounds(obs, self.tastes.belief(obs["user"]))
+        return self.chooser.best(bounds, obs["mask"])
+
+    def update(self, obs: Observation, action: int, reward: float) -> None:
+        """One step of alternating least squares: the tastes first, and then the item."""
+        if not math.isfinite(reward):
+            raise ValueError(f"The reward must be a finite number, not {reward}")
+        item = describe(obs["items"], obs["features"], self.item_factors, action, self._context)
+        if item >= 0:
+            self._learn(obs["user"], item, self._context, float(reward))
+
+    def _learn(self, user: int, item: int, context: Floats, reward: float) -> None:
+        taste = self.tastes.learn(user, context, reward)
+        if self._learns_factors:
+            refit_item(self.item_beliefs, self.item_factors, item, context, taste, reward)
+
+    def _upper_bounds(self, obs: Observation, taste: Floats) -> Floats:
+        upper_bounds(
+            obs["items"],
+            obs["features"],
+            taste,
+            self.item_beliefs,
+            self.item_factors,
+            self.user_width,
+            self.item_widths,
+            self._scores,
+        )
+        return self._scores
+
+
+def _initial_factors(
+    given: ArrayLike | None, shape: tuple[int, int], rng: np.random.Generator
+) -> Floats:
+    """Small and random. The paper starts them at 0, where they would stay for ever."""
+    if given is None:
+        return rng.normal(0, _INITIAL_SPREAD, shape)
+    try:
+        factors = np.array(given, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise SettingError(f"initial_factors must be an array of numbers: {error}") from None
+    if factors.shape != shape or not np.isfinite(factors).all():
+        raise SettingError(
+            f"initial_factors must be finite and n_items × latent_dim, {shape}; "
+            f"its shape is {factors.shape}"
+        )
+    return factors

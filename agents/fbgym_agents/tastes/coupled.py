@@ -1,0 +1,270 @@
+"""The exact posterior of users who influence one another.
+
+The state is r blocks of D numbers, of which each taste is a fixed mixture. Its covariance is
+large, so rank-one updates are held back and applied together in one symmetric BLAS call:
+
+    true covariance = stored covariance − heldᵀ held
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+
+from fbgym import checks
+from fbgym.arrays import Floats
+from fbgym.jit import kernel
+
+_SMALL_STATE = 128  # up to this length, updating at once is cheaper than correcting each read
+
+
+class _CoupledTastes(ABC):
+    def __init__(self, columns: Sequence[int], prior: Floats, size: int, n_held: int) -> None:
+        """User u has column `columns[u]` of W. `prior` is the covariance between blocks."""
+        self.size = size
+        self._columns = columns
+        n_blocks = len(prior)
+        check_state(n_blocks, size)
+        self._mean = np.zeros((n_blocks, size))
+        self._covariance = np.zeros((n_blocks * size, n_blocks * size))
+        for row in range(size):  # prior ⊗ I
+            self._covariance[row::size, row::size] = prior
+        self._held = np.zeros((1 if n_blocks * size <= _SMALL_STATE else n_held, n_blocks * size))
+        self._n_held = 0
+        # For the column that was read last: its belief, and each held update's effect on it.
+        self._read: int | None = None
+        self._belief = np.zeros((size + 1, size))
+        self._effects = np.zeros((len(self._held), size))
+
+    def belief(self, user: int) -> Floats:
+        column = self._columns[user]
+        if column != self._read:
+            self._read_column(column)
+            self._read = column
+        return self._belief
+
+    def learn(self, user: int, context: Floats, reward: float) -> Floats:
+        belief, n_held = self.belief(user), self._n_held
+        self._stored_gain(self._columns[user], context, self._held[n_held])
+        _hold(self._held, n_held, self._effects, self._mean, belief, context, reward)
+        self._read, self._n_held = None, n_held + 1
+        if self._n_held == len(self._held):
+            # To BLAS our rows are columns, so this fills our lower triangle.
+            blas.dsyrk(-1.0, self._held.T, 1.0, self._covariance.T, overwrite_c=True)
+            self._n_held = 0
+            self._after_batch()
+        return belief
+
+    def influencers(self, user: int) -> tuple[Floats, Floats]:
+        to_thetas, mixing = self._own_coordinates
+        return to_thetas @ self._mean, mixing[:, self._columns[user]]
+
+    @abstractmethod
+    def _read_column(self, column: int) -> None:
+        """Fill `_belief` and `_effects`."""
+
+    @abstractmethod
+    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
+        """The stored covariance between the state and context · taste, for the column just read."""
+
+    @abstractmethod
+    def _after_batch(self) -> None: ...
+
+    @cached_property
+    @abstractmethod
+    def _own_coordinates(self) -> tuple[Floats, Floats]:
+        """The map from the state's blocks to the rows θ_j, and W."""
+
+
+class FullRankTastes(_CoupledTastes):
+    """The state is the tastes themselves, so a round reads only one user's rows."""
+
+    def __init__(self, columns: Sequence[int], mixing: Floats, size: int, ridge: float) -> None:
+        super().__init__(columns, mixing.T @ mixing / ridge, size, n_held=64)
+        self._mixing = mixing
+
+    def _read_column(self, column: int) -> None:
+        _read_block(
+            self._covariance,
+            self._mean,
+            self._held,
+            self._n_held,
+            column,
+            self._effects,
+            self._belief,
+        )
+
+    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
+        _block_gain(self._covariance, column, context, out)
+
+    def _after_batch(self) -> None:
+        pass
+
+    @cached_property
+    def _own_coordinates(self) -> tuple[Floats, Floats]:
+        return np.linalg.pinv(self._mixing.T, rcond=1e-10), self._mixing
+
+
+class LowRankTastes(_CoupledTastes):
+    """With W = basis @ loadings for an orthonormal basis of r columns, the state is Θ @ basis."""
+
+    def __init__(
+        self, columns: Sequence[int], basis: Floats, loadings: Floats, size: int, ridge: float
+    ) -> None:
+        super().__init__(columns, np.eye(len(loadings)) / ridge, size, n_held=96)
+        self._basis = basis
+        self._loadings = np.ascontiguousarray(loadings.T)  # a row for each column of W
+        # Stored covariances of tastes with the state. One product for all users after each batch
+        # beats a pass through memory each round, unless users far outnumber a batch's rounds.
+        self._for_all = len(self._loadings) <= 4 * len(self._held) > 4
+        self._cross = np.zeros((len(self._loadings) if self._for_all else 1, size, self._mean.size))
+        self._after_batch()
+
+    def _read_column(self, column: int) -> None:
+        _read_mixture(
+            self._covariance,
+            self._cross,
+            self._loadings,
+            self._mean,
+            self._held,
+            self._n_held,
+            column,
+            self._effects,
+            self._belief,
+        )
+
+    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
+        np.dot(context, self._cross[column if self._for_all else 0], out=out)
+
+    def _after_batch(self) -> None:
+        _mirror(self._covariance)
+        if self._for_all:
+            by_block = self._covariance.reshape(len(self._mean), -1)
+            np.dot(self._loadings, by_block, out=self._cross.reshape(len(self._cross), -1))
+
+    @cached_property
+    def _own_coordinates(self) -> tuple[Floats, Floats]:
+        return self._basis, self._basis @ self._loadings.T
+
+
+def check_state(n_blocks: int, size: int) -> None:
+    checks.fits_in_memory(
+        f"The exact state of {n_blocks:,} users with {size} weights each",
+        8 * (n_blocks * size) ** 2,
+        "Lower n_groups, or use factorucb-sparse.",
+    )
+
+
+@kernel
+def _hold(
+    held: Floats,
+    n_held: int,
+    effects: Floats,
+    mean: Floats,
+    belief: Floats,
+    context: Floats,
+    reward: float,
+) -> None:
+    """Turn the stored gain in `held[n_held]` into the next held update, and move the means."""
+    gain = held[n_held]
+    if n_held:
+        earlier = (effects[:n_held] @ context) @ held[:n_held]
+        for cell in range(len(gain)):
+            gain[cell] -= earlier[cell]
+    spread = belief @ context
+    total_variance = 1 + spread[:-1] @ context
+    step, scale = (reward - spread[-1]) / total_variance, 1 / np.sqrt(total_variance)
+    means = mean.reshape(-1)
+    for cell in range(len(gain)):
+        means[cell] += step * gain[cell]
+        gain[cell] *= scale
+    for column in range(len(context)):
+        belief[-1, column] += step * spread[column]
+
+
+@kernel
+def _allow_for_held(effects: Floats, belief: Floats) -> None:
+    if len(effects):
+        lost, cells = (effects.T @ effects).reshape(-1), belief.reshape(-1)
+        for cell in range(len(lost)):
+            cells[cell] -= lost[cell]
+
+
+@kernel
+def _read_block(
+    lower: Floats,
+    mean: Floats,
+    held: Floats,
+    n_held: int,
+    block: int,
+    effects: Floats,
+    belief: Floats,
+) -> None:
+    size = mean.shape[1]
+    start = block * size
+    for row in range(size):
+        belief[size, row] = mean[block, row]
+        for column in range(row + 1):
+            belief[row, column] = belief[column, row] = lower[start + row, start + column]
+    for update in range(n_held):
+        effect = held[update, start : start + size]
+        for column in range(size):
+            effects[update, column] = effect[column]
+    _allow_for_held(effects[:n_held], belief)
+
+
+@kernel
+def _block_gain(lower: Floats, block: int, context: Floats, out: Floats) -> None:
+    """The block's columns times `context`, for a symmetric matrix given by its lower triangle."""
+    size = len(context)
+    start = block * size
+    out[: start + size] = 0
+    for offset in range(size):
+        row = lower[start + offset]
+        for column in range(start + offset):
+            out[column] += context[offset] * row[column]
+    for index in range(start, len(out)):
+        part, total = lower[index, start:], 0.0
+        for column in range(min(size, index - start + 1)):
+            total += part[column] * context[column]
+        out[index] = total + (out[index] if index < start + size else 0.0)
+
+
+@kernel
+def _mix_blocks(rows: Floats, weights: Floats, out: Floats) -> None:
+    """For each row, the weighted sum of its blocks."""
+    blocks = rows.reshape(len(rows), len(weights), out.shape[1])
+    for row in range(len(rows)):
+        np.dot(weights, blocks[row], out[row])
+
+
+@kernel
+def _read_mixture(
+    covariance: Floats,
+    cross: Floats,
+    loadings: Floats,
+    mean: Floats,
+    held: Floats,
+    n_held: int,
+    column: int,
+    effects: Floats,
+    belief: Floats,
+) -> None:
+    weights = loadings[column]
+    if len(cross) == 1:
+        np.dot(weights, covariance.reshape(len(weights), -1), cross.reshape(-1))
+    _mix_blocks(cross[column if len(cross) > 1 else 0], weights, belief)
+    np.dot(weights, mean, belief[-1])
+    _mix_blocks(held[:n_held], weights, effects)
+    _allow_for_held(effects[:n_held], belief)
+
+
+@kernel
+def _mirror(lower: Floats) -> None:
+    """Copy the lower triangle to the upper, in strips that stay in cache."""
+    for start in range(0, len(lower), 16):
+        for column in range(min(start + 16, len(lower))):
+            for row in range(max(start, column + 1), min(start + 16, len(lower))):
+                lower[column, row] = lower[row, column]

@@ -1,0 +1,54 @@
+"""Grouping users by the graph, for when the exact state of all of them would be too large."""
+
+import hashlib
+import warnings
+
+import numpy as np
+from scipy import sparse
+
+from fbgym.arrays import Floats, Ints, Matrix, Sparse
+
+_LARGE_GRAPH = 4000  # users; above this, factorising the Laplacian takes too long
+
+_last_grouping: dict[tuple[bytes, int], Ints] = {}  # runs on one graph need not repeat it
+
+
+def spectral_groups(adjacency: Matrix, n_groups: int) -> Ints:
+    """Each user's group, numbered without gaps."""
+    graph = sparse.csc_array(adjacency)
+    parts = (graph.indptr, graph.indices, graph.data)
+    key = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), n_groups
+    if key not in _last_grouping:
+        _last_grouping.clear()
+        _last_grouping[key] = np.unique(_cluster(graph, n_groups), return_inverse=True)[1]
+    return _last_grouping[key]
+
+
+def between_groups(adjacency: Matrix, groups: Ints) -> Floats:
+    """Hᵀ (adjacency + I) H, where H is the membership matrix."""
+    users = np.arange(len(groups))
+    members = sparse.csr_array((np.ones(len(groups)), (users, groups)))
+    links = sparse.csr_array(members.T @ adjacency @ members).toarray()
+    weights: Floats = links + np.diag(np.bincount(groups))
+    return weights
+
+
+def _cluster(graph: Sparse, n_groups: int) -> Ints:
+    from sklearn.cluster import spectral_clustering
+
+    n_users = graph.shape[0]
+    if n_groups == 1:
+        return np.zeros(n_users, dtype=np.int64)
+    indexes = graph.indices.astype(np.int32), graph.indptr.astype(np.int32)
+    large = n_users > _LARGE_GRAPH
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about several components and rough vectors; both serve
+        groups: Ints = spectral_clustering(
+            sparse.csr_array((graph.data, *indexes), shape=graph.shape),
+            n_clusters=n_groups,
+            assign_labels="cluster_qr",  # k-means puts half of Last.fm in one group
+            eigen_solver="lobpcg" if large else "arpack",
+            eigen_tol=0.03 if large else "auto",
+            random_state=0,
+        )
+    return groups
