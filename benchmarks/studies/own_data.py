@@ -3,6 +3,7 @@
 python -m benchmarks.studies.own_data [ROWS]
 """
 
+import logging
 import multiprocessing
 import resource
 import sys
@@ -66,6 +67,7 @@ def write_tables(folder: Path, n_rows: int) -> None:
 
 def measure(env_id: str, arguments: dict[str, Any]) -> tuple[float, float]:
     """CPU seconds up to the first observation, and the whole process's peak memory in GB."""
+    logging.disable()
     start = time.process_time()
     gym.make(env_id, **arguments).reset(seed=0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

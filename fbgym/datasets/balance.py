@@ -46,19 +46,31 @@ def bias_of(
     return " ".join([f"{table.name} {cause}: {found}.", *ways_out])
 
 
+def kept_chances(events: Events, pools: Ints) -> Floats:
+    lifts = _lifts(events, pools)
+    chances: Floats = lifts.min() / lifts
+    return chances
+
+
+def _lifts(events: Events, pools: Ints) -> Floats:
+    if events.propensities is None:
+        return np.ones(len(events))
+    lifts: Floats = events.propensities * np.count_nonzero(pools >= 0, axis=1)[events.pools]
+    return lifts
+
+
 def _imbalance(
     events: Events, pools: Ints, item_ids: Labels, contexts: Mapping[str, Ints]
 ) -> str | None:
     """The first plain departure, in words. `contexts` numbers the events in several ways."""
     sizes = np.count_nonzero(pools >= 0, axis=1)
-    lifts = np.ones(len(events))
-    if events.propensities is not None:
-        lifts = events.propensities * sizes[events.pools]
+    lifts = _lifts(events, pools)
     chances = sparse.csr_array(
         (np.repeat(lifts.min() / sizes, sizes), pools[pools >= 0], np.append(0, sizes.cumsum())),
         (len(pools), len(item_ids)),
     )
-    kept = lifts.min() / lifts
+    kept = kept_chances(events, pools)
+    contexts = {where: context for where, context in contexts.items() if np.ptp(context)}
     for where, context in {
         "over the whole log": np.zeros(len(events), np.int8),
         **contexts,
@@ -90,7 +102,11 @@ def _worst_cell(
     )
     terms = ((seen - expected) ** 2 - variance) / (expected + 1)  # their mean is at most 0
     noise = np.sqrt(2 * np.sum((expected / (expected + 1)) ** 2))
-    if terms.sum() <= max(6 * noise + 15, _TOLERANCE**2 * np.sum(expected**2 / (expected + 1))):
+    slack = _TOLERANCE**2 * np.sum(expected**2 / (expected + 1))
+    if terms.sum() <= max(6 * noise + 15, slack):
+        # One item that is far out can hide among many that are not.
+        terms *= (terms > 100) & (np.abs(seen - expected) > 5 * _TOLERANCE * expected)
+    if not terms.any():
         return None
     worst = terms.argmax()
     return int(cells.col[worst]), float(seen[worst] / expected[worst])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Labels
-from fbgym.datasets.balance import bias_of
+from fbgym.datasets.balance import bias_of, kept_chances
 from fbgym.datasets.column import Column, counted, labels, numbers
 from fbgym.datasets.encoding import encode_rows
 from fbgym.datasets.groups import group_users
@@ -68,6 +68,7 @@ def read_log(
     )
 
     contexts = {"for one user": events.users, "in one position": slots[order]}
+    contexts["in one list of candidates"] = events.pools
     if "user" in columns and profiles.size:
         groups = group_users(profiles, n_groups).of(profiles)
         contexts["for users of like features"] = groups[profile_of[order]]
@@ -75,6 +76,8 @@ def read_log(
         if not allow_bias:
             raise DataError(f"{bias} allow_bias=True replays it all the same.")
         notes += (f"The scores may be biased. {bias}",)
+    if propensities is not None and (share := kept_chances(events, pools).mean()) < 0.99:
+        notes += (f"The propensities vary, so a replay keeps {100 * share:.2g}% of the events",)
     return ClickLog(
         stretches=[events],
         n_events=len(events),

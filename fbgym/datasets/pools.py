@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fbgym import checks
 from fbgym.arrays import Bools, Ints, Labels
 from fbgym.datasets.column import Column, column_of, labels, places_among
 
@@ -30,6 +31,9 @@ def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, I
     keys = np.sort(owners * len(item_ids) + items[items >= 0])
     owners, items = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(item_ids))
     sizes = np.bincount(owners, minlength=len(cells))
+    checks.fits_in_memory(
+        "The table of candidates", 16 * len(cells) * sizes.max(), "Drop the longest lists."
+    )
     padded = np.full((len(cells), max(1, sizes.max())), -1, dtype=">i4")
     padded[np.arange(padded.shape[1]) < sizes[:, None]] = items
     as_bytes = padded.view(f"V{padded[0].nbytes}").ravel()  # far quicker to sort than rows
@@ -40,7 +44,8 @@ def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, I
 
 def on_offer(pools: Ints, pool_of: Ints, shown: Ints) -> Bools:
     """Whether each event's shown item is in its pool."""
-    found = np.zeros(len(shown), dtype=bool)
-    for slot in np.ascontiguousarray(pools.T):
-        found |= slot.take(pool_of) == shown
+    span = int(pools.max()) + 2
+    keys = (np.arange(len(pools))[:, None] * span + pools)[pools >= 0]  # in order, as pools are
+    sought = pool_of.astype(np.int64) * span + shown
+    found: Bools = np.append(keys, -2)[keys.searchsorted(sought)] == sought
     return found

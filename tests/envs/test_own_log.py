@@ -146,6 +146,8 @@ def biased_logs():
     yield plain.sort_values("item"), "If the rows were sorted"
     yield plain.sort_values("click"), "sorted by click"
     yield plain.assign(propensity=1.0, item=plain["user"]), "does not agree with its propensities"
+    wide = pd.DataFrame({"item": rng.integers(600, size=90_000), "click": 1, "time": 0})
+    yield wide[(wide["item"] != 7) | (rng.random(90_000) < 0.05)], "item '7' is shown"
     yield plain.assign(candidates="0|1|2|3", propensity=1 / 3), "item '3' is shown 0 times"
 
 
@@ -182,6 +184,7 @@ def test_a_fixed_agent_gets_its_true_score_under_varying_propensities(choices):
         def update(self, obs, action, reward):
             pass
 
+    assert "keeps 45% of the events" in env.source.notes[0]
     score = fbgym.evaluate(Fixed, "Replay-v0", 1, env_kwargs={"log": log})["score"][0]
     assert score == pytest.approx(TRUTH[[0, 1], choices].mean() / TRUTH.mean(), abs=0.05)
 
