@@ -9,23 +9,31 @@ from fbgym.errors import DataError, DataNotFoundError, FbgymError, SettingError
 
 if TYPE_CHECKING:
     from fbgym.envs.fingerprint import fingerprint
+    from fbgym.evaluation.audit import audit
+    from fbgym.evaluation.contract import ContractError, check_agent
     from fbgym.evaluation.evaluate import RunError, evaluate
     from fbgym.evaluation.score import RecordScore
+    from fbgym.evaluation.store import read_run
     from fbgym.problem import Problem
     from fbgym.registry import make_agent
 
 # Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
 _LAZY = {
+    "ContractError": "fbgym.evaluation.contract",
     "Problem": "fbgym.problem",
     "RecordScore": "fbgym.evaluation.score",
     "RunError": "fbgym.evaluation.evaluate",
+    "audit": "fbgym.evaluation.audit",
+    "check_agent": "fbgym.evaluation.contract",
     "evaluate": "fbgym.evaluation.evaluate",
     "fingerprint": "fbgym.envs.fingerprint",
     "make_agent": "fbgym.registry",
+    "read_run": "fbgym.evaluation.store",
 }
 
 __all__ = [
     "Agent",
+    "ContractError",
     "DataError",
     "DataNotFoundError",
     "FbgymError",
@@ -36,9 +44,12 @@ __all__ = [
     "RunError",
     "SearchSpace",
     "SettingError",
+    "audit",
+    "check_agent",
     "evaluate",
     "fingerprint",
     "make_agent",
+    "read_run",
 ]
 
 

@@ -24,6 +24,7 @@ class RefittedMF:
         "latent_dim": Range(1, 10),
         "regularization": Range(0.5, 50.0, log=True),
         "bias_regularization": Range(0.1, 50.0, log=True),
+        "growth": Range(1.03, 1.5, log=True),
     }
 
     def __init__(

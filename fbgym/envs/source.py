@@ -21,6 +21,10 @@ class Metric:
     name: str
     higher_is_better: bool
 
+    @property
+    def direction(self) -> str:
+        return "higher is better" if self.higher_is_better else "lower is better"
+
 
 REGRET = Metric("cumulative regret", higher_is_better=False)
 REWARD_RATIO = Metric("reward over random", higher_is_better=True)

@@ -78,7 +78,7 @@ def _roots_of(top: str) -> list[Path]:
     """The folders from which a top-level module is imported."""
     with suppress(ValueError):
         if spec := util.find_spec(top):
-            places = spec.submodule_search_locations or [spec.origin]
+            places = spec.submodule_search_locations or [spec.origin or ""]
             return [Path(place).parent for place in places if place]
     return []
 

@@ -16,7 +16,7 @@ from fbgym.envs.base import source_arguments
 from fbgym.envs.catalog import CATALOG
 from fbgym.envs.source import Metric
 from fbgym.errors import SettingError
-from fbgym.evaluation.score import Totals, curve_of, score_of
+from fbgym.evaluation.score import Totals, score_of
 from fbgym.registry import AgentSpec, agent_name
 
 
@@ -34,7 +34,7 @@ class Task:
         if ":" not in self.env_id and self.env_id not in gym.registry:
             checks.known("environment", self.env_id, CATALOG)
 
-    def world(self, seed: int) -> dict[str, int]:
+    def world(self, seed: int) -> dict[str, Any]:
         """A simulated world follows the seed, unless the arguments fix it."""
         source = gym.spec(self.env_id).kwargs.get("source") if ":" not in self.env_id else None
         follows = source and "world_seed" in source_arguments(source)
@@ -92,8 +92,12 @@ class Run:
     def steps(self) -> int:
         return len(self.actions)
 
-    def curve(self) -> tuple[Floats, Floats]:
-        return curve_of(self.metric, self.marks, self.windows)
+    def curve(self, windowed: bool = False) -> tuple[Floats, Floats]:
+        """The score so far against scored rounds, or each window's against accepted events."""
+        if windowed:
+            totals = np.diff(self.windows, axis=0, prepend=0)
+            return Totals(*self.windows.T).accepted, score_of(self.metric, totals)
+        return Totals(*self.marks.T).rounds, score_of(self.metric, self.marks)
 
     def actions_digest(self) -> str:
         return hashlib.sha256(np.asarray(self.actions, "<u2").tobytes()).hexdigest()[:16]

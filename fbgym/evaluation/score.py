@@ -34,11 +34,9 @@ def score_of(metric: Metric, totals: Floats) -> Any:
         return (sums.weighted_reward / sums.weight) / (sums.baseline / sums.rounds)
 
 
-def curve_of(metric: Metric, marks: Floats, windows: Floats) -> tuple[Floats, Floats]:
-    """The score so far against scored rounds; on a replay, each window's against accepted ones."""
-    if metric == CLICK_RATE_RATIO and len(windows) > 1:
-        return windows[:, 1], score_of(metric, np.diff(windows, axis=0, prepend=0))
-    return marks[:, 0], score_of(metric, marks)
+def is_windowed(metric: Metric, windows: Floats) -> bool:
+    """A replay's curve is by windows of accepted events, if it has a few."""
+    return metric == CLICK_RATE_RATIO and len(windows) > 2
 
 
 class Tally:

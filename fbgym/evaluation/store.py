@@ -40,8 +40,8 @@ class Store:
             arguments = {key: value for key, value in task.env_kwargs.items() if key != "data_dir"}
             parts = [metadata.version("fbgym"), task.env_id, rounds.integers, rounds.floats]
             self._task_keys[task.token] = _key([*parts, _contents(arguments)])
-        parts = [self._task_keys[task.token], job.code, _contents(job.entrant.params), job.seed]
-        return self._folder / f"{_key(parts)}.npz"
+        key = _key([self._task_keys[task.token], job.code, _contents(job.entrant.params), job.seed])
+        return self._folder / f"{key}.npz"
 
     def get(self, job: Job) -> Run | None:
         try:

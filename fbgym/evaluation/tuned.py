@@ -1,21 +1,46 @@
-"""The tuned settings that ship with fbgym."""
+"""Files of tuned settings, and the one that ships with fbgym."""
 
 import functools
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fbgym.envs.catalog import CATALOG
-from fbgym.errors import SettingError
+from fbgym.errors import DataError, SettingError
+from fbgym.evaluation.jobs import Task
+from fbgym.files import atomically
 from fbgym.registry import AgentSpec, agent_class, agent_name, registered_agents
 
 SHIPPED = Path(__file__).with_name("tuned.json")
+FORMAT = 1
+
+
+def read_tunings(path: Path) -> dict[str, dict[str, dict[str, Any]]]:
+    """A file that `fbgym tune` wrote: a record for each environment id and agent."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(f"its format is {stored['format']}, and this fbgym reads {FORMAT}")
+        return dict(stored["tasks"])
+    except FileNotFoundError:
+        return {}
+    except (KeyError, TypeError, ValueError) as error:
+        raise DataError(f"{path} is not a file of tuned settings: {error!r}") from error
+
+
+def add_tuning(path: Path, task: Task, agent: str, record: Mapping[str, Any]) -> None:
+    tasks = read_tunings(path)
+    arguments = {"env_kwargs": dict(task.env_kwargs)} if task.env_kwargs else {}
+    tasks.setdefault(task.env_id, {})[agent] = {**record, **arguments}
+    with atomically(path) as draft:
+        text = json.dumps({"format": FORMAT, "tasks": tasks}, indent=1, sort_keys=True)
+        draft.write_text(text + "\n", encoding="utf-8")
 
 
 @functools.cache
 def _tasks() -> dict[str, dict[str, dict[str, Any]]]:
-    tasks: dict[str, Any] = json.loads(SHIPPED.read_text(encoding="utf-8"))["tasks"]
-    return tasks
+    return read_tunings(SHIPPED)
 
 
 def tuning_task(env_id: str) -> str:

@@ -72,7 +72,7 @@ def _low_rank(mixing: Matrix, most: int) -> tuple[Floats, Floats] | None:
         return None  # a large sparse graph is of high rank, and its sketch would dwarf it
     # A random sketch with more columns than the rank spans the same space as W.
     sketch = mixing @ np.random.default_rng(0).standard_normal((n_users, most + 8))
-    basis, values, _ = np.linalg.svd(sketch, full_matrices=False)
+    basis, values, _ = np.linalg.svd(np.asarray(sketch), full_matrices=False)
     rank = np.count_nonzero(values > _NEGLIGIBLE * values[0])
     return None if rank > most else (basis[:, :rank], basis[:, :rank].T @ mixing)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +16,12 @@ _last_grouping: dict[tuple[bytes, int], Ints] = {}  # runs on one graph need not
 
 def spectral_groups(adjacency: Matrix, n_groups: int) -> Ints:
     """Each user's group, numbered without gaps."""
-    graph = sparse.csc_array(adjacency)
+    graph: Any = sparse.csc_array(adjacency)
     parts = (graph.indptr, graph.indices, graph.data)
     key = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), n_groups
     if key not in _last_grouping:
         _last_grouping.clear()
-        _last_grouping[key] = np.unique(_cluster(graph, n_groups), return_inverse=True)[1]
+        _last_grouping[key] = np.unique_inverse(_cluster(graph, n_groups)).inverse_indices
     return _last_grouping[key]
 
 

@@ -1,0 +1,3 @@
+from fbgym.cli.app import main
+
+main()

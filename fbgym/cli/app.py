@@ -1,0 +1,35 @@
+"""The commands, and how their errors are shown. Each command imports its work when it is run."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from fbgym.cli import audit, compare, data, listing, tune
+from fbgym.errors import FbgymError
+
+app = typer.Typer(
+    help="The benchmark suite for interactive recommendation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # plain help loads in half the time
+)
+app.command("list")(listing.list_everything)
+app.command()(compare.compare)
+app.command()(audit.audit)
+app.command()(data.data)
+app.command()(tune.tune)
+
+
+def main() -> None:
+    """Exits with 1 if a run or a check fails, and with 2 for wrong settings or data."""
+    sys.path.append(os.getcwd())  # noqa: PTH109 - so that package.module:Class may be local
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("fbgym.notes").disabled = True  # they are printed beside the scores
+    try:
+        app()
+    except (FbgymError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

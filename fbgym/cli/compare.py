@@ -1,0 +1,42 @@
+"""`fbgym compare`"""
+
+from pathlib import Path
+
+from fbgym.cli import options
+
+
+def compare(
+    env_id: options.EnvId,
+    agents: options.Agents = None,
+    seeds: options.Seeds = 5,
+    params: options.Params = None,
+    env_params: options.EnvParams = None,
+    tuned: options.Tuned = False,
+    out: options.Out = Path("results"),
+    workers: options.Workers = None,
+    time_limit: options.TimeLimit = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Run agents on the same rounds, and rank them."""
+    from fbgym.cli.settings import parse_entrants, parse_task
+    from fbgym.cli.terminal import exit_if_failed, progress, show
+    from fbgym.evaluation.batch import Executor, split
+    from fbgym.evaluation.compare import comparison_jobs
+    from fbgym.evaluation.jobs import checked_seeds
+
+    task = parse_task(env_id, env_params)
+    entrants = parse_entrants(agents, params, task.env_id if tuned else None)
+    jobs = comparison_jobs(task, entrants, checked_seeds(seeds))
+    out.mkdir(parents=True, exist_ok=True)
+    with (
+        Executor(workers, out / "runs", time_limit, scheduler) as executor,
+        progress(len(jobs)) as advance,
+    ):
+        runs, failures = split(executor.run(jobs, advance))
+    if runs:
+        from fbgym.evaluation.statistics import cautions
+        from fbgym.report.comparison import standings_table, write_comparison
+
+        show(standings_table(runs), *cautions(runs))
+        show(f"Wrote {', '.join(map(str, write_comparison(runs, out)))}")
+    exit_if_failed(failures)

@@ -1,0 +1,49 @@
+"""`fbgym tune`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fbgym.cli import options
+
+
+def tune(
+    env_id: options.EnvId,
+    agents: options.Agents = None,
+    trials: Annotated[int, typer.Option(help="Settings to try for each agent, one run each.")] = 20,
+    seed: Annotated[int, typer.Option(help="The tuning seed: 1000 or more.")] = 1000,
+    params: options.Params = None,
+    env_params: options.EnvParams = None,
+    out: options.Out = Path("results"),
+    into: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The JSON file to add to. By default, DIR/tuned.json."),
+    ] = None,
+    workers: options.Workers = None,
+    time_limit: options.TimeLimit = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Search each agent's declared space on a tuning seed. Run it again to resume."""
+    import json
+
+    from fbgym.cli.settings import parse_entrants, parse_task
+    from fbgym.cli.terminal import progress, show
+    from fbgym.evaluation.batch import Executor
+    from fbgym.evaluation.tune import search_space, tune_all
+    from fbgym.evaluation.tuned import add_tuning, read_tunings
+
+    task, path = parse_task(env_id, env_params), into or out / "tuned.json"
+    read_tunings(path)  # a file that cannot be added to is refused before the work
+    entrants = [each for each in parse_entrants(agents, params) if agents or search_space(each)]
+    with (
+        Executor(workers, out / "runs", time_limit, scheduler) as executor,
+        progress(trials * len(entrants)) as advance,
+    ):
+        tunings = tune_all(task, entrants, executor, trials, seed, advance)
+    for entrant, tuning in zip(entrants, tunings, strict=True):
+        add_tuning(path, task, entrant.label, vars(tuning))
+        settings = " ".join(f"{name}={json.dumps(value)}" for name, value in tuning.params.items())
+        failed = f"; {tuning.failed} trials failed" if tuning.failed else ""
+        show(f"{entrant.agent} {settings}  (score {tuning.score:.4g} on seed {seed}{failed})")
+    show(f"Wrote {path}")
