@@ -3,6 +3,8 @@
 A belief about D weights is a (D + 1, D) array: A⁻¹ in its first D rows, and A⁻¹b in its last.
 """
 
+import math
+
 import numpy as np
 
 from fbgym import checks
@@ -18,14 +20,21 @@ def prior_beliefs(count: int, size: int, ridge: float) -> Floats:
 
 
 @kernel
-def _variance(belief: Floats, context: Floats) -> float:
-    total = 0.0
+def _squared(context: Floats) -> Floats:
+    """context contextᵀ, flattened, so that a variance is one short dot product."""
+    square = np.empty((len(context), len(context)))
     for row in range(len(context)):
-        below = 0.5 * belief[row, row] * context[row]
-        for column in range(row):
-            below += belief[row, column] * context[column]
-        total += 2 * below * context[row]
-    return max(total, 0.0)
+        for column in range(len(context)):
+            square[row, column] = context[row] * context[column]
+    return square.reshape(square.size)
+
+
+@kernel
+def _deviation(flat_beliefs: Floats, index: int, square: Floats) -> float:
+    variance = 0.0
+    for cell in range(len(square)):
+        variance += flat_beliefs[index, cell] * square[cell]
+    return math.sqrt(max(variance, 0.0))
 
 
 @kernel
@@ -70,12 +79,13 @@ def _check(items: Ints, features: Floats, item_factors: Floats, size: int) -> No
 
 
 @kernel
-def _describe(items: Ints, features: Floats, item_factors: Floats, slot: int, z: Floats) -> None:
-    n_features = features.shape[1]
-    for column in range(n_features):
-        z[column] = features[slot, column]
-    for column in range(item_factors.shape[1]):
-        z[n_features + column] = item_factors[items[slot], column]
+def _describe(items: Ints, features: Floats, item_factors: Floats, contexts: Floats) -> None:
+    factors = contexts[:, features.shape[1] :]
+    for slot in range(len(items)):
+        for column in range(features.shape[1]):
+            contexts[slot, column] = features[slot, column]
+        for column in range(item_factors.shape[1]):
+            factors[slot, column] = item_factors[items[slot], column]
 
 
 @kernel
@@ -84,7 +94,7 @@ def describe(items: Ints, features: Floats, item_factors: Floats, slot: int, z: 
     _check(items, features, item_factors, len(z))
     if not 0 <= slot < len(items):
         raise ValueError("The action is not one of the observation's slots")
-    _describe(items, features, item_factors, slot, z)
+    _describe(items[slot : slot + 1], features[slot:], item_factors, z.reshape(1, len(z)))
     return int(items[slot])
 
 
@@ -105,18 +115,17 @@ def upper_bounds(
     if len(items) != len(scores):
         raise ValueError("The observation does not have the Problem's n_candidates slots")
     contexts = np.empty((len(items), size))
-    for slot in range(len(items)):
-        _describe(items, features, item_factors, slot, contexts[slot])
+    _describe(items, features, item_factors, contexts)
     spreads = contexts @ user_belief.T
-    latent_taste = user_belief[size, n_features:]
-    for slot, item in enumerate(items):
-        variance = 0.0
+    latent_square = _squared(user_belief[size, n_features:])
+    flat_beliefs = item_beliefs.reshape(len(item_beliefs), item_beliefs[0].size)
+    for slot in range(len(items)):
+        item, variance = items[slot], 0.0
         for column in range(size):
             variance += spreads[slot, column] * contexts[slot, column]
-        score = spreads[slot, size] + alpha_user * np.sqrt(max(variance, 0.0))
-        if size > n_features and alpha_items[item] != 0:
-            score += alpha_items[item] * np.sqrt(_variance(item_beliefs[item], latent_taste))
-        scores[slot] = score if item >= 0 else -np.inf
+        user_bonus = alpha_user * math.sqrt(max(variance, 0.0))
+        item_bonus = alpha_items[item] * _deviation(flat_beliefs, item, latent_square)
+        scores[slot] = spreads[slot, size] + user_bonus + item_bonus if item >= 0 else -np.inf
 
 
 @kernel
@@ -138,9 +147,10 @@ def own_upper_bounds(items: Ints, beliefs: Floats, context: Floats, alpha: float
     if len(context) != beliefs.shape[2] or items.max() >= len(beliefs):
         raise ValueError("The observation does not have the sizes that the Problem gives")
     scores = np.full(len(items), -np.inf)
+    square, flat_beliefs = _squared(context), beliefs.reshape(len(beliefs), beliefs[0].size)
     for slot, item in enumerate(items):
         if item >= 0:
-            scores[slot] = alpha * np.sqrt(_variance(beliefs[item], context))
+            scores[slot] = alpha * _deviation(flat_beliefs, item, square)
             for column in range(len(context)):
                 scores[slot] += beliefs[item, -1, column] * context[column]
     return scores

@@ -16,7 +16,7 @@ from fbgym_agents.tastes.graph import influence_tastes
 from fbgym_agents.tastes.independent import IndependentTastes
 from fbgym_agents.theory import Lemma, ProjectedTastes, check_item_bound, shrink_factors
 
-_RIDGES = {"lambda_user": Range(0.003, 10.0, log=True), "lambda_item": Range(0.01, 10.0, log=True)}
+_RIDGES = {"lambda_user": Range(0.01, 10.0, log=True), "lambda_item": Range(0.003, 3.0, log=True)}
 
 
 @dataclass(eq=False, repr=False)
@@ -27,10 +27,10 @@ class FactorUCBNoGraph(FactorModel):
     rng: np.random.Generator
     _: KW_ONLY
     latent_dim: int = 5
-    alpha_user: float | Literal["theory"] = 0.2
-    alpha_item: float | Literal["theory"] = 0.1
-    lambda_user: float = 0.3
-    lambda_item: float = 0.3
+    alpha_user: float | Literal["theory"] = 0.15
+    alpha_item: float | Literal["theory"] = 0.15
+    lambda_user: float = 1.0
+    lambda_item: float = 0.2
     initial_factors: ArrayLike | None = None
     user_bound: float | None = None  # S, to project onto ‖θ‖ ≤ S
     item_bound: float | None = None  # L, to project onto ‖(x, v)‖ ≤ L
@@ -40,8 +40,8 @@ class FactorUCBNoGraph(FactorModel):
     als_rate: float = 0.5
 
     search_space: ClassVar[SearchSpace] = {
-        "alpha_user": Range(0.01, 2.0, log=True),
-        "alpha_item": Range(0.01, 2.0, log=True),
+        "alpha_user": Range(0.01, 1.0, log=True),
+        "alpha_item": Range(0.01, 1.0, log=True),
         **_RIDGES,
     }
 
@@ -104,7 +104,7 @@ class FactorUCBNoGraph(FactorModel):
 class FactorUCB(FactorUCBNoGraph):
     """The paper's agent, exact: on all users, or on groups of them when they are too many."""
 
-    lambda_user: float = 0.03
+    lambda_user: float = 0.25
     n_groups: int | None = None
 
     def _tastes(self, size: int, ridge: float) -> Tastes:
@@ -116,7 +116,7 @@ class FactorUCB(FactorUCBNoGraph):
 class SparseFactorUCB(FactorUCBNoGraph):
     """FactorUCB on the whole graph at any size, without the covariances between users."""
 
-    lambda_user: float = 0.03
+    lambda_user: float = 0.25
 
     def _tastes(self, size: int, ridge: float) -> Tastes:
         return FactoredTastes(self.problem.influence, size, ridge)
@@ -133,8 +133,8 @@ class ALSEpsilonGreedy(FactorModel):
         rng: np.random.Generator,
         latent_dim: int = 5,
         epsilon: float = 0.02,
-        lambda_user: float = 0.3,
-        lambda_item: float = 0.3,
+        lambda_user: float = 1.0,
+        lambda_item: float = 0.2,
         initial_factors: ArrayLike | None = None,
     ) -> None:
         self._epsilon = checks.number("epsilon", epsilon, most=1)

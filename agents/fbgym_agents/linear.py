@@ -10,7 +10,7 @@ from fbgym_agents.factorucb import FactorModel
 from fbgym_agents.tastes.graph import influence_tastes, laplacian_tastes
 from fbgym_agents.tastes.independent import IndependentTastes
 
-_RIDGE = {"lambda_user": Range(0.003, 10.0, log=True)}
+_RIDGE = {"lambda_user": Range(0.01, 30.0, log=True)}
 _SPACE = {"alpha_user": Range(0.01, 2.0, log=True), **_RIDGE}
 
 

@@ -113,18 +113,20 @@ class LowRankTastes(_CoupledTastes):
     def __init__(
         self, columns: Sequence[int], basis: Floats, loadings: Floats, size: int, ridge: float
     ) -> None:
-        super().__init__(columns, np.eye(len(loadings)) / ridge, size, n_held=96)
+        super().__init__(columns, np.eye(len(loadings)) / ridge, size, n_held=128)
         self._basis = basis
         self._loadings = np.ascontiguousarray(loadings.T)  # a row for each column of W
-        # Stored covariances of tastes with the state. One product for all users after each batch
-        # beats a pass through memory each round, unless users far outnumber a batch's rounds.
-        self._for_all = len(self._loadings) <= 4 * len(self._held) > 4
-        self._cross = np.zeros((len(self._loadings) if self._for_all else 1, size, self._mean.size))
+        n_blocks, n_columns = loadings.shape
+        self._by_block = np.zeros((n_blocks, n_blocks * size * size))  # see `_arrange_by_block`
+        # The stored covariance of the state with each taste. One product for all users after
+        # each batch beats a pass through memory each round, unless users far outnumber its rounds.
+        self._for_all = len(self._held) > 1 and n_columns <= 4 * len(self._held)
+        self._cross = np.zeros((n_columns if self._for_all else 1, n_blocks * size * size))
         self._after_batch()
 
     def _read_column(self, column: int) -> None:
         _read_mixture(
-            self._covariance,
+            self._by_block,
             self._cross,
             self._loadings,
             self._mean,
@@ -136,13 +138,12 @@ class LowRankTastes(_CoupledTastes):
         )
 
     def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
-        np.dot(context, self._cross[column if self._for_all else 0], out=out)
+        np.dot(self._cross[column if self._for_all else 0].reshape(len(out), -1), context, out=out)
 
     def _after_batch(self) -> None:
-        _mirror(self._covariance)
+        _arrange_by_block(self._covariance, self.size, self._by_block)
         if self._for_all:
-            by_block = self._covariance.reshape(len(self._mean), -1)
-            np.dot(self._loadings, by_block, out=self._cross.reshape(len(self._cross), -1))
+            np.dot(self._loadings, self._by_block, out=self._cross)
 
     @cached_property
     def _own_coordinates(self) -> tuple[Floats, Floats]:
@@ -233,16 +234,8 @@ def _block_gain(lower: Floats, block: int, context: Floats, out: Floats) -> None
 
 
 @kernel
-def _mix_blocks(rows: Floats, weights: Floats, out: Floats) -> None:
-    """For each row, the weighted sum of its blocks."""
-    blocks = rows.reshape(len(rows), len(weights), out.shape[1])
-    for row in range(len(rows)):
-        np.dot(weights, blocks[row], out[row])
-
-
-@kernel
 def _read_mixture(
-    covariance: Floats,
+    by_block: Floats,
     cross: Floats,
     loadings: Floats,
     mean: Floats,
@@ -252,19 +245,26 @@ def _read_mixture(
     effects: Floats,
     belief: Floats,
 ) -> None:
-    weights = loadings[column]
+    weights, (n_blocks, size) = loadings[column], mean.shape
+    own = cross[column if len(cross) > 1 else 0]
     if len(cross) == 1:
-        np.dot(weights, covariance.reshape(len(weights), -1), cross.reshape(-1))
-    _mix_blocks(cross[column if len(cross) > 1 else 0], weights, belief)
-    np.dot(weights, mean, belief[-1])
-    _mix_blocks(held[:n_held], weights, effects)
+        np.dot(weights, by_block, own)
+    np.dot(weights, own.reshape(n_blocks, size * size), belief[:size].reshape(size * size))
+    np.dot(weights, mean, belief[size])
+    updates = held.reshape(len(held), n_blocks, size)
+    for update in range(n_held):
+        np.dot(weights, updates[update], effects[update])
     _allow_for_held(effects[:n_held], belief)
 
 
 @kernel
-def _mirror(lower: Floats) -> None:
-    """Copy the lower triangle to the upper, in strips that stay in cache."""
-    for start in range(0, len(lower), 16):
-        for column in range(min(start + 16, len(lower))):
-            for row in range(max(start, column + 1), min(start + 16, len(lower))):
-                lower[column, row] = lower[row, column]
+def _arrange_by_block(lower: Floats, size: int, by_block: Floats) -> None:
+    """From a lower triangle, make row i the covariance of the state with block i, flattened."""
+    n_blocks = len(by_block)
+    source = lower.reshape(n_blocks, size, n_blocks, size)
+    target = by_block.reshape(n_blocks, n_blocks, size, size)
+    for i in range(n_blocks):
+        for j in range(i + 1):
+            for a in range(size):
+                for b in range(size if j < i else a + 1):
+                    target[j, i, a, b] = target[i, j, b, a] = source[i, a, j, b]
