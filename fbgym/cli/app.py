@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fbgym.cli import audit, compare, data, listing, tune
+from fbgym.cli import audit, compare, data, leaderboard, listing, submit, tune, verify
 from fbgym.errors import FbgymError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(data.data)
 app.command()(tune.tune)
+app.command()(submit.submit)
+app.command()(verify.verify)
+app.command()(leaderboard.leaderboard)
 
 
 def main() -> None:

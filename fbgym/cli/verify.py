@@ -1,0 +1,122 @@
+"""`fbgym verify`"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fbgym.cli import options
+from fbgym.cli.leaderboard import FOLDER
+from fbgym.errors import FbgymError, SettingError
+
+if TYPE_CHECKING:
+    from fbgym.evaluation.batch import Executor
+    from fbgym.leaderboard.folder import Filed
+
+
+def verify(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...",
+            exists=True,
+            help="Submissions, or folders of them. By default, leaderboards.",
+        ),
+    ] = None,
+    rerun: Annotated[
+        bool,
+        typer.Option("--rerun", help="RUN THE SUBMITTER'S CODE, on its seeds and on fresh ones."),
+    ] = False,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Rerun only N from each board, drawn at random."),
+    ] = None,
+    agent: Annotated[
+        str | None,
+        typer.Option("--agent", metavar="AGENT", help="Where the code to rerun lies here."),
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For maintainers: add the reruns to it.")
+    ] = None,
+    workers: options.Workers = None,
+    time_limit: options.TimeLimit = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Check submissions. Without --rerun, none of their code is run and no data is needed."""
+    from fbgym.leaderboard.folder import check_files, submission_files
+    from fbgym.leaderboard.record import read_record
+
+    if not rerun and (sample or agent or record):
+        raise SettingError("--sample, --agent and --record go with --rerun")
+    if not (paths or FOLDER.is_dir()):
+        raise SettingError(f"There is no folder {FOLDER} here. Name the submission to verify.")
+    files = [
+        file
+        for path in paths or [FOLDER]
+        for file in (submission_files(path) if path.is_dir() else [path])
+    ]
+    passed, faults = check_files(files)
+    if agent and len(files) != 1:
+        raise SettingError(f"--agent goes with one submission, not {len(files)}")
+    print(f"{len(passed)} of {len(files)} submissions pass the checks that run no code.")
+    _exit_if_any(faults)
+    if rerun:
+        from fbgym.evaluation.batch import Executor
+
+        if record:
+            read_record(record)  # one that cannot be added to is refused before the work
+        # No store: a rerun trusts nothing that was run before.
+        with Executor(workers, None, time_limit, scheduler) as executor:
+            for filed in _drawn(passed, sample):
+                faults += [f"{filed.path}: {why}" for why in _rerun(filed, executor, agent, record)]
+        _exit_if_any(faults)
+
+
+def _drawn(passed: Sequence["Filed"], sample: int | None) -> list["Filed"]:
+    import random
+
+    boards: dict[str, list[Filed]] = {}
+    for filed in passed:
+        boards.setdefault(filed.submission.environment.id, []).append(filed)
+    return [
+        filed
+        for entries in boards.values()
+        for filed in (random.sample(entries, min(sample, len(entries))) if sample else entries)
+    ]
+
+
+def _rerun(
+    filed: "Filed", executor: "Executor", agent: str | None, record: Path | None
+) -> list[str]:
+    from fbgym.cli.terminal import progress, show
+    from fbgym.leaderboard.boards import SEEDS
+    from fbgym.leaderboard.record import add_rerun
+    from fbgym.leaderboard.rerun import rerun
+
+    entry = filed.submission.entry
+    show(f"{filed.path}: about to run {agent or entry.code.agent}, the code of {entry.author}.")
+    try:
+        with progress(2 * len(SEEDS)) as advance:
+            found = rerun(filed.submission, executor, agent, advance)
+    except FbgymError as error:  # this machine's lack, so it is not recorded against the entry
+        return [f"It could not be rerun. {error}"]
+    if record:
+        add_rerun(record, filed.path, filed.sha256, found)
+    if not found.same_code:
+        show("  The agent's files here differ from those submitted.")
+    if found.score is not None:
+        show(
+            f"  {'FAILS' if found.faults else 'Passes'}: it claims "
+            f"{filed.submission.scores.mean():.6g}, and scores {found.score:.6g} here and "
+            f"{found.fresh_score:.6g} on fresh seeds. {found.repeated} of {len(SEEDS)} seeds "
+            "repeat every action."
+        )
+    return found.faults
+
+
+def _exit_if_any(faults: Sequence[str]) -> None:
+    if faults:
+        print(*faults, sep="\n", file=sys.stderr)
+        raise typer.Exit(1)

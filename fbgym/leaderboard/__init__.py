@@ -1,0 +1,1 @@
+"""Boards, submissions to them, and their verification."""

@@ -1,0 +1,78 @@
+"""A folder of leaderboards: every submission in it, read and checked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fbgym.errors import DataError
+from fbgym.leaderboard.record import Rerun, file_hash, read_record
+from fbgym.leaderboard.submission import Submission, place_of
+from fbgym.leaderboard.verify import faults_of
+
+RECORD = "reruns.json"
+SCHEMA = "schema/submission-1.json"
+SITE = "site"
+
+
+@dataclass(frozen=True)
+class Filed:
+    path: Path
+    sha256: str
+    submission: Submission
+    rerun: Rerun | None = None
+
+
+def submission_files(folder: Path) -> list[Path]:
+    """All that lies in `submissions`, and any JSON file that was put beside it by mistake."""
+
+    def counts(path: Path) -> bool:
+        top = path.relative_to(folder).parts[0]
+        stray = path.suffix.lower() == ".json" and top not in (RECORD, "schema", SITE)
+        litter = path.name in (".DS_Store", ".gitkeep") or path.suffix == ".draft"
+        return (top == "submissions" or stray) and not path.is_dir() and not litter
+
+    return sorted(filter(counts, folder.rglob("*")))
+
+
+def check_files(paths: Sequence[Path]) -> tuple[list[Filed], list[str]]:
+    """The submissions that pass, and a line for each fault of the others."""
+    passed, faults = [], []
+    for path in paths:
+        try:
+            filed = Filed(path, file_hash(path), Submission.read(path))
+        except (DataError, OSError) as error:
+            faults.append(str(error))
+            continue
+        found = faults_of(filed.submission)
+        faults += [f"{path}: {fault}" for fault in found]
+        passed += [] if found else [filed]
+    return passed, [*faults, *_other_logs(passed)]
+
+
+def read_boards(folder: Path) -> dict[str, list[Filed]]:
+    """Each board's entries with their reruns. One bad file is an error, never a gap."""
+    passed, faults = check_files(submission_files(folder))
+    reruns = {row.sha256: row.rerun for row in read_record(folder / RECORD)}
+    boards = defaultdict(list)
+    for filed in passed:
+        env_id, rerun = filed.submission.environment.id, reruns.get(filed.sha256)
+        # A file's place follows from its name and author, so nobody is on a board twice.
+        if filed.path != (place := place_of(env_id, filed.submission.entry, folder)):
+            faults.append(f"{filed.path}: It belongs at {place}.")
+        if rerun and rerun.faults:
+            faults.append(f"{filed.path}: Its last rerun failed. {rerun.faults[0]}")
+        boards[env_id].append(Filed(filed.path, filed.sha256, filed.submission, rerun))
+    if faults:
+        raise DataError("\n".join(["Mend or remove these submissions:", *faults]))
+    return dict(boards)
+
+
+def _other_logs(passed: Sequence[Filed]) -> Iterator[str]:
+    """Where no fingerprint is pinned, a board's entries must at least share one."""
+    first: dict[str, Filed] = {}
+    for filed in passed:
+        environment = filed.submission.environment
+        other = first.setdefault(environment.id, filed)
+        if not environment.plays_as(other.submission.environment):
+            yield f"{filed.path} and {other.path} were run on different data."

@@ -1,0 +1,116 @@
+"""Ranks on one board, and over all of them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fbgym.evaluation.jobs import Run
+from fbgym.evaluation.statistics import Estimate, mean_estimate, score_estimate
+from fbgym.evaluation.tuned import tuning_task
+from fbgym.leaderboard.boards import BOARDS
+from fbgym.leaderboard.folder import Filed
+from fbgym.leaderboard.submission import Submission
+
+
+@dataclass(frozen=True)
+class Place:
+    filed: Filed
+    rank: int
+    score: Estimate
+    wins: float  # the share of its rivals that it beats, with a tie as half; NaN without rivals
+
+
+@dataclass(frozen=True)
+class Overall:
+    name: str
+    author: str
+    rank: int | None  # only for those who entered every board that counts
+    wins: float
+    ranks: Mapping[str, int]  # on each board that counts and that it entered
+
+
+def estimate(submission: Submission, minus: Submission | None = None) -> Estimate:
+    """The mean score, or the paired difference: over seeds, or over a real log's time."""
+    over_seeds = mean_estimate(submission.scores - (minus.scores if minus else 0))
+    if not submission.stretches:
+        return over_seeds
+    over_time = score_estimate([_pooled(submission)], [_pooled(minus)] if minus else [])
+    return replace(over_time, mean=over_seeds.mean)
+
+
+def places(entries: Sequence[Filed]) -> list[Place]:
+    """Best first. An entry shares the rank above it unless that rank's leader clearly beats it."""
+    if not entries:
+        return []
+    sign = -1 if BOARDS[entries[0].submission.environment.id].metric.higher_is_better else 1
+    order = sorted(
+        entries, key=lambda each: (sign * each.submission.scores.mean(), each.submission.entry.key)
+    )
+    beats = np.zeros((len(order), len(order)), dtype=bool)
+    for better, worse in zip(*np.triu_indices(len(order), 1), strict=True):
+        gap = estimate(order[better].submission, minus=order[worse].submission)
+        beats[better, worse] = gap.excludes_zero
+    margins = (beats.sum(axis=1) - beats.sum(axis=0)).tolist()
+    leader, ranked = 0, []
+    for index, filed in enumerate(order):
+        leader = index if beats[leader, index] else leader
+        wins = 0.5 + margins[index] / (2 * (len(order) - 1)) if len(order) > 1 else np.nan
+        ranked.append(Place(filed, leader + 1, estimate(filed.submission), wins))
+    return ranked
+
+
+def counted_boards(boards: Mapping[str, Sequence[Place]]) -> list[str]:
+    """Those with a contest, on data that everybody has."""
+    return [
+        env_id
+        for env_id, board in BOARDS.items()
+        if len(boards.get(env_id, ())) > 1 and not board.whole_log
+    ]
+
+
+def overall(boards: Mapping[str, Sequence[Place]]) -> list[Overall]:
+    """Skipping a board neither counts as a loss nor buys a rank: such entries follow, unranked."""
+    counted = counted_boards(boards)
+    entered: dict[tuple[str, str], dict[str, Place]] = defaultdict(dict)
+    for env_id in counted:
+        for place in boards[env_id]:
+            entered[place.filed.submission.entry.key][env_id] = place
+    wins = {key: _mean_wins(own) for key, own in entered.items()}
+    complete = {key for key, own in entered.items() if len(own) == len(counted)}
+    return [
+        Overall(
+            *key,
+            1 + sum(wins[other] > wins[key] for other in complete) if key in complete else None,
+            wins[key],
+            {env_id: place.rank for env_id, place in entered[key].items()},
+        )
+        for key in sorted(entered, key=lambda key: (-len(entered[key]), -wins[key], key))
+    ]
+
+
+def _mean_wins(own: Mapping[str, Place]) -> float:
+    """Cold and warm starts share one vote with their parent."""
+    families = defaultdict(list)
+    for env_id, place in own.items():
+        families[tuning_task(env_id)].append(place.wins)
+    return round(float(np.mean([np.mean(wins) for wins in families.values()])), 9)
+
+
+def _pooled(submission: Submission) -> Run:
+    """All the seeds as one run, which is what the bootstrap over time resamples."""
+    marks = np.pad(np.array(submission.stretches), [(0, 0), (0, 1)], constant_values=np.nan)
+    return Run(
+        env_id=submission.environment.id,
+        agent=submission.entry.name,
+        seed=0,
+        params={},
+        metric=BOARDS[submission.environment.id].metric,
+        seconds=0,
+        actions=np.zeros(0, dtype=np.int64),
+        marks=marks,
+        windows=marks[:0],
+        real_log=True,
+        notes=(),
+    )
