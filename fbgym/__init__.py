@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from fbgym.evaluation.audit import audit
     from fbgym.evaluation.contract import ContractError, check_agent
     from fbgym.evaluation.evaluate import RunError, evaluate
+    from fbgym.evaluation.history import History, history_of_actions, history_of_run
+    from fbgym.evaluation.measures import (
+        improved_users,
+        item_measures,
+        popularity_measures,
+        user_measures,
+    )
     from fbgym.evaluation.score import RecordScore
     from fbgym.evaluation.store import read_run
     from fbgym.problem import Problem
@@ -20,6 +27,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
 _LAZY = {
     "ContractError": "fbgym.evaluation.contract",
+    "History": "fbgym.evaluation.history",
     "Problem": "fbgym.problem",
     "RecordScore": "fbgym.evaluation.score",
     "RunError": "fbgym.evaluation.evaluate",
@@ -27,8 +35,14 @@ _LAZY = {
     "check_agent": "fbgym.evaluation.contract",
     "evaluate": "fbgym.evaluation.evaluate",
     "fingerprint": "fbgym.envs.fingerprint",
+    "history_of_actions": "fbgym.evaluation.history",
+    "history_of_run": "fbgym.evaluation.history",
+    "improved_users": "fbgym.evaluation.measures",
+    "item_measures": "fbgym.evaluation.measures",
     "make_agent": "fbgym.registry",
+    "popularity_measures": "fbgym.evaluation.measures",
     "read_run": "fbgym.evaluation.store",
+    "user_measures": "fbgym.evaluation.measures",
 }
 
 __all__ = [
@@ -37,6 +51,7 @@ __all__ = [
     "DataError",
     "DataNotFoundError",
     "FbgymError",
+    "History",
     "Observation",
     "Problem",
     "Range",
@@ -48,8 +63,14 @@ __all__ = [
     "check_agent",
     "evaluate",
     "fingerprint",
+    "history_of_actions",
+    "history_of_run",
+    "improved_users",
+    "item_measures",
     "make_agent",
+    "popularity_measures",
     "read_run",
+    "user_measures",
 ]
 
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fbgym.cli import audit, compare, data, leaderboard, listing, submit, tune, verify
+from fbgym.cli import audit, compare, data, leaderboard, listing, reproduce, submit, tune, verify
 from fbgym.errors import FbgymError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app.command()(tune.tune)
 app.command()(submit.submit)
 app.command()(verify.verify)
 app.command()(leaderboard.leaderboard)
+app.command()(reproduce.reproduce)
 
 
 def main() -> None:

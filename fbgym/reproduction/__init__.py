@@ -1,0 +1,1 @@
+"""The experiments of "Factorization Bandits for Interactive Recommendation", and its claims."""
