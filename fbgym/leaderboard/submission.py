@@ -63,7 +63,7 @@ class Tuning(Part):
         description="From the record that ships with fbgym, or on the submitter's word."
     )
     seed: Count | None = None
-    env_kwargs: dict[Text, JsonValue] = Field({}, description="The arguments that tuning changed.")
+    env_kwargs: dict[Text, JsonValue] = Field(default={}, description="Where not the board's.")
 
 
 class Entry(Part):

@@ -84,7 +84,8 @@ def is_submitted(entry: Entry, path: Path) -> bool:
 def submission_of(
     entry: Entry, agent: str, environment: Environment, runs: Sequence[Run], hardware: str
 ) -> Submission:
-    stretches = sum(_thinned(run.marks, STRETCHES) for run in runs) if runs[0].real_log else []
+    pooled = np.sum([_thinned(run.marks, STRETCHES) for run in runs], axis=0)
+    stretches = pooled[:, :-1].tolist() if runs[0].real_log else []
     return Submission(
         format=1,
         date=today(),
@@ -94,7 +95,7 @@ def submission_of(
         versions=versions_of(agent),
         hardware=hardware,
         results=[result_of(run) for run in runs],
-        stretches=[[_short(total, 10) for total in row[:-1]] for row in np.asarray(stretches)],
+        stretches=[[_short(total, 10) for total in row] for row in stretches],
     )
 
 

@@ -77,7 +77,7 @@ def _overall_table(ranked: Mapping[str, Sequence[Place]]) -> Table:
         _cells(
             rank,
             each.name,
-            f"{each.wins:.0%}",
+            f"{each.wins:.1%}",
             sum(rank == 1 for rank in each.ranks.values()),
             f"{len(each.ranks)} of {n_boards}",
             each.author,
