@@ -14,7 +14,8 @@ from typing import TypeAlias
 
 import fbgym
 from benchmarks.clock import best_of
-from benchmarks.peers.field import PEERS, TARGETS, WORLDS
+from benchmarks.peers.field import PEERS, TARGETS
+from benchmarks.workloads import WORLDS
 from fbgym import checks
 from fbgym.registry import registered_agents
 

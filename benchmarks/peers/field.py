@@ -7,8 +7,6 @@ from typing import Any
 from benchmarks.peers.agents import Coba, Gittins, VowpalWabbit
 from fbgym.registry import AgentClass
 
-WORLDS = {"simulator": "SyntheticFactor-v0", "diverse": "SyntheticDiverse-v0"}
-
 
 @dataclass(frozen=True)
 class Peer:

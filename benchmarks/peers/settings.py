@@ -7,7 +7,8 @@ import argparse
 from itertools import product
 
 import fbgym
-from benchmarks.peers.field import GRIDS, PEERS, WORLDS
+from benchmarks.peers.field import GRIDS, PEERS
+from benchmarks.workloads import WORLDS
 
 SEED = 1000
 
