@@ -3,6 +3,7 @@
 Each function prepares, and returns the call to be timed. Only public names reach the agents.
 """
 
+from array import array
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,6 +15,7 @@ from scipy import sparse
 from fbgym import Agent, Observation, evaluate, make_agent
 from fbgym.envs.fingerprint import source_of
 from fbgym.envs.maxcut import max_cut
+from fbgym.evaluation.loop import play
 
 Work: TypeAlias = Callable[[], object]
 
@@ -28,6 +30,12 @@ def world_size(scale: int) -> dict[str, Any]:
 def playing(agent: str, env_id: str, **env_kwargs: Any) -> Work:
     """A whole run: making the environment and the agent, and every round."""
     return partial(evaluate, agent, env_id, [0], env_kwargs=env_kwargs)
+
+
+def episode(agent: str, env: gym.Env[Any, Any]) -> Work:
+    """A run in an environment that is already made. Making the agent is part of it."""
+    problem = source_of(env).problem
+    return lambda: play(env, make_agent(agent, problem), 0, array("H"))
 
 
 def stepping(env: gym.Env[Any, Any], n_steps: int) -> Work:
