@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# The tests already run side by side, and hold many small products that threads only slow.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("fbgym", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("fbgym")
 

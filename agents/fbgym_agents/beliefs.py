@@ -73,8 +73,8 @@ def condition(belief: Floats, context: Floats, reward: float) -> None:
 def _check(items: Ints, features: Floats, item_factors: Floats, size: int) -> None:
     if len(features) != len(items) or features.shape[1] + item_factors.shape[1] != size:
         raise ValueError("The observation's features do not have the shape that the Problem gives")
-    for item in items:
-        if item >= len(item_factors):
+    for slot in range(len(items)):
+        if not -1 <= items[slot] < len(item_factors):
             raise ValueError("The observation holds an item beyond the Problem's n_items")
 
 
@@ -102,30 +102,41 @@ def describe(items: Ints, features: Floats, item_factors: Floats, slot: int, z: 
 def upper_bounds(
     items: Ints,
     features: Floats,
+    mask: Ints,
     user_belief: Floats,
     item_beliefs: Floats,
     item_factors: Floats,
     alpha_user: float,
     alpha_items: Floats,
     scores: Floats,
-) -> None:
-    """For each slot: z·φ + α_u √(zᵀ Cov(φ) z) + α_a √(φᵛᵀ C⁻¹ φᵛ), or −∞ if it is padded."""
+) -> int:
+    """Score each slot z·φ + α_u √(zᵀ Cov(φ) z) + α_a √(φᵛᵀ C⁻¹ φᵛ), or −∞ if it is padded.
+
+    Gives the best slot, or −1 if there is a tie to break.
+    """
     size, n_features = user_belief.shape[1], features.shape[1]
     _check(items, features, item_factors, size)
-    if len(items) != len(scores):
+    if not len(items) == len(mask) == len(scores):
         raise ValueError("The observation does not have the Problem's n_candidates slots")
     contexts = np.empty((len(items), size))
     _describe(items, features, item_factors, contexts)
     spreads = contexts @ user_belief.T
     latent_square = _squared(user_belief[size, n_features:])
     flat_beliefs = item_beliefs.reshape(len(item_beliefs), item_beliefs[0].size)
+    best, top = -1, -np.inf
     for slot in range(len(items)):
         item, variance = items[slot], 0.0
+        if item < 0 or not mask[slot]:
+            scores[slot] = -np.inf
+            continue
         for column in range(size):
             variance += spreads[slot, column] * contexts[slot, column]
         user_bonus = alpha_user * math.sqrt(max(variance, 0.0))
         item_bonus = alpha_items[item] * _deviation(flat_beliefs, item, latent_square)
-        scores[slot] = spreads[slot, size] + user_bonus + item_bonus if item >= 0 else -np.inf
+        scores[slot] = score = spreads[slot, size] + user_bonus + item_bonus
+        if score >= top:
+            best, top = slot if score > top else -1, score
+    return best
 
 
 @kernel

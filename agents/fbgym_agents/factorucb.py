@@ -44,11 +44,12 @@ class FactorModel:
 
     def scores(self, obs: Observation) -> Floats:
         """Each slot's estimate z · φ, plus bonuses for what is unknown of the user and the item."""
-        return self._upper_bounds(obs, self.tastes.belief(obs["user"])).copy()
+        self._score_slots(obs)
+        return self._scores.copy()
 
     def act(self, obs: Observation) -> int:
-        bounds = self._upper_bounds(obs, self.tastes.belief(obs["user"]))
-        return self.chooser.best(bounds, obs["mask"])
+        best = self._score_slots(obs)
+        return best if best >= 0 else self.chooser.best(self._scores, obs["mask"])
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         """One step of alternating least squares: the tastes first, and then the item."""
@@ -63,18 +64,18 @@ class FactorModel:
         if self._learns_factors:
             refit_item(self.item_beliefs, self.item_factors, item, context, taste, reward)
 
-    def _upper_bounds(self, obs: Observation, taste: Floats) -> Floats:
-        upper_bounds(
+    def _score_slots(self, obs: Observation) -> int:
+        return upper_bounds(
             obs["items"],
             obs["features"],
-            taste,
+            obs["mask"],
+            self.tastes.belief(obs["user"]),
             self.item_beliefs,
             self.item_factors,
             self.user_width,
             self.item_widths,
             self._scores,
         )
-        return self._scores
 
 
 def _initial_factors(

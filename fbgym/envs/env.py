@@ -15,7 +15,7 @@ from fbgym.envs.source import Source
 
 Step: TypeAlias = tuple[Any, float, bool, bool, dict[str, Any]]
 
-_PAGE_BYTES = 1 << 17  # features are gathered this much at a time, so that they stay in cache
+_PAGE_BYTES = 1 << 16  # features are gathered this much at a time, so that they stay in cache
 
 
 class InvalidActionError(gym.error.InvalidAction, ValueError):
@@ -134,21 +134,18 @@ class RecommendationEnv(SourceView, gym.Env[Any, Any]):
     def _observations(self, block: Rounds, start: int, stop: int) -> list[dict[str, Any]]:
         """Rows of arrays that nothing else refers to, so each observation is the agent's own."""
         offered = block.items[start:stop].astype(np.int64, order="C")
-        observations = [
-            {"user": user, "items": items, "features": features, "mask": mask}
-            for user, items, features, mask in zip(
-                block.users[start:stop].tolist(),
-                offered,
-                self.source.features_of(offered),
-                (offered >= 0).view(np.int8),
-                strict=True,
-            )
+        users, mask = block.users[start:stop].tolist(), (offered >= 0).view(np.int8)
+        rows = users, offered, self.source.features_of(offered), mask
+        if block.user_features is None:
+            return [
+                {"user": user, "items": items, "features": features, "mask": mask}
+                for user, items, features, mask in zip(*rows, strict=False)
+            ]
+        described = block.user_features[start:stop].astype(np.float32, order="C")
+        return [
+            {"user": user, "items": items, "features": features, "mask": mask, "user_features": own}
+            for user, items, features, mask, own in zip(*rows, described, strict=False)
         ]
-        if block.user_features is not None:
-            described = block.user_features[start:stop].astype(np.float32, order="C")
-            for obs, user_features in zip(observations, described, strict=True):
-                obs["user_features"] = user_features
-        return observations
 
 
 def _cells(table: Any) -> Any:

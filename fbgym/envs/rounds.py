@@ -33,10 +33,10 @@ class Rounds:
         """(B, C): the best expected reward on offer minus each slot's."""
         if self.means is None:
             return None
-        on_offer = np.where(self.items >= 0, self.means, -np.inf)
-        # NumPy reduces a short last axis slowly, so put the slots first.
-        best = np.ascontiguousarray(np.moveaxis(on_offer, -1, 0)).max(axis=0)
-        regrets: Floats = best[..., None] - self.means
+        by_slot = self.means.T.copy()  # NumPy reduces a short last axis slowly
+        if self.items.min(initial=0) < 0:
+            by_slot[self.items.T < 0] = -np.inf
+        regrets: Floats = by_slot.max(axis=0)[:, None] - self.means
         return regrets
 
 
@@ -48,8 +48,8 @@ def answered(users: Ints, items: Ints, rewards: Floats, means: Floats) -> Rounds
         items=items,
         rewards=rewards,
         accepted=offered,
-        weights=np.ones(items.shape),
-        baselines=np.einsum("ij->i", means) / np.einsum("ij->i", offered, dtype=np.int64),
+        weights=np.broadcast_to(1.0, items.shape),
+        baselines=np.einsum("ij->i", means) / (items.shape[1] if offered.all() else offered.sum(1)),
         scored=np.ones(len(users), dtype=bool),
         means=means,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,9 +56,11 @@ class Source:
 
     def features_of(self, items: Ints) -> Floats:
         """A fresh array of the items' features, with zeros in padded slots."""
-        features = self.item_features.take(items, axis=0)
-        features[items < 0] = 0
-        return features
+        return self._padded_features.take(items, axis=0)
+
+    @cached_property
+    def _padded_features(self) -> Floats:
+        return np.pad(self.item_features, [(0, 1), (0, 0)])  # -1 finds the last row
 
 
 def renumbering(size: int, what: str) -> Ints:

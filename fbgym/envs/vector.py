@@ -1,7 +1,6 @@
 """Many copies of an environment, stepped together by array code."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -75,10 +74,11 @@ class RecommendationVectorEnv(SourceView, VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
         if self._rounds is None:
             raise EpisodeOverError("Call reset() before step()")
-        flags = partial(np.full, self.num_envs)
+        terminated, truncated = np.zeros((2, self.num_envs), dtype=bool)
         if self._played == self.problem.horizon:
-            return self.reset()[0], np.zeros(self.num_envs), flags(False), flags(False), {}
+            return self.reset()[0], np.zeros(self.num_envs), terminated, truncated, {}
         rounds, cells = self._rounds, self._cells(actions)
+        rewards = rounds.rewards.take(cells)
         info: dict[str, Any] = {
             "accepted": rounds.accepted.take(cells),
             "scored": rounds.scored.copy(),
@@ -87,11 +87,12 @@ class RecommendationVectorEnv(SourceView, VectorEnv[Any, Any, Any]):
         }
         if (regrets := rounds.regrets()) is not None:
             info["regret"] = regrets.take(cells)
-        info |= {f"_{key}": flags(True) for key in info}
+        present = np.ones((len(info), self.num_envs), dtype=bool)
+        info |= {f"_{key}": present[row] for row, key in enumerate(info)}
         self._played += 1
         self._rounds = next(self._upcoming, rounds)
-        over = flags(self._played == self.problem.horizon)
-        return self._observe(self._rounds), rounds.rewards.take(cells), flags(False), over, info
+        truncated.fill(self._played == self.problem.horizon)
+        return self._observe(self._rounds), rewards, terminated, truncated, info
 
     def render(self) -> Any:
         if self.render_mode is None or self._rounds is None:
@@ -131,11 +132,21 @@ class RecommendationVectorEnv(SourceView, VectorEnv[Any, Any, Any]):
     def _side_by_side(self, skip: int) -> Iterator[Rounds]:
         """For each step, a block whose row i is copy i's round."""
         episodes = [resized(_STEPS_AHEAD, self.source.episode(seed)) for seed in self._seeds]
-        for blocks in zip(*episodes, strict=True):
-            stacked = combine(blocks, partial(np.stack, axis=1))
-            for step in range(max(skip, 0), len(stacked)):
-                yield stacked[step]
-            skip -= len(stacked)
+        ahead: Rounds | None = None  # (steps, copies, ...), refilled in place
+        for start in range(0, self.problem.horizon, _STEPS_AHEAD):
+            for copy, episode in enumerate(episodes):
+                block = next(episode)
+                ahead = ahead or combine([block], self._room_for_copies)
+                for name, field in vars(block).items():
+                    if field is not None:
+                        getattr(ahead, name)[: len(block), copy] = field
+            assert ahead is not None
+            for step in range(max(skip - start, 0), len(block)):
+                yield ahead[step]
+
+    def _room_for_copies(self, fields: list[Any]) -> Any:
+        n_steps, *rest = fields[0].shape
+        return np.empty((n_steps, self.num_envs, *rest), fields[0].dtype)
 
     def _observe(self, rounds: Rounds) -> Observations:
         observations = {

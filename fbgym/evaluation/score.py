@@ -1,5 +1,6 @@
 """From rewards and `info` to a score."""
 
+from math import nan
 from typing import Any, NamedTuple, SupportsFloat
 
 import gymnasium as gym
@@ -55,7 +56,7 @@ class Tally:
         self._rounds += 1
         self._weight += info["weight"]
         self._baseline += info["baseline"]
-        self._regret += info.get("regret", np.nan)
+        self._regret += info["regret"] if "regret" in info else nan  # noqa: SIM401 - faster
         if info["accepted"]:
             self._accepted += 1
             self._reward += reward

@@ -7,7 +7,6 @@ large, so rank-one updates are held back and applied together in one symmetric B
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,37 +16,35 @@ from fbgym import checks
 from fbgym.arrays import Floats
 from fbgym.jit import kernel
 
-_SMALL_STATE = 128  # up to this length, updating at once is cheaper than correcting each read
-
 
 class _CoupledTastes(ABC):
-    def __init__(self, columns: Sequence[int], prior: Floats, size: int, n_held: int) -> None:
-        """User u has column `columns[u]` of W. `prior` is the covariance between blocks."""
-        self.size = size
-        self._columns = columns
+    def __init__(self, n_users: int, prior: Floats, size: int, n_held: int) -> None:
+        """`prior` is the covariance between blocks."""
+        self.size, self._n_users = size, n_users
         n_blocks = len(prior)
         check_state(n_blocks, size)
         self._mean = np.zeros((n_blocks, size))
         self._covariance = np.zeros((n_blocks * size, n_blocks * size))
         for row in range(size):  # prior ⊗ I
             self._covariance[row::size, row::size] = prior
-        self._held = np.zeros((1 if n_blocks * size <= _SMALL_STATE else n_held, n_blocks * size))
+        self._held = np.zeros((n_held, n_blocks * size))
         self._n_held = 0
-        # For the column that was read last: its belief, and each held update's effect on it.
+        # For the user who was read last: its belief, and each held update's effect on it.
         self._read: int | None = None
         self._belief = np.zeros((size + 1, size))
         self._effects = np.zeros((len(self._held), size))
 
     def belief(self, user: int) -> Floats:
-        column = self._columns[user]
-        if column != self._read:
-            self._read_column(column)
-            self._read = column
+        if user != self._read:
+            if not 0 <= user < self._n_users:
+                raise IndexError(f"User {user} is beyond the Problem's n_users")
+            self._read_user(user)
+            self._read = user
         return self._belief
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
         belief, n_held = self.belief(user), self._n_held
-        self._stored_gain(self._columns[user], context, self._held[n_held])
+        self._stored_gain(user, context, self._held[n_held])
         _hold(self._held, n_held, self._effects, self._mean, belief, context, reward)
         self._read, self._n_held = None, n_held + 1
         if self._n_held == len(self._held):
@@ -59,15 +56,15 @@ class _CoupledTastes(ABC):
 
     def influencers(self, user: int) -> tuple[Floats, Floats]:
         to_thetas, mixing = self._own_coordinates
-        return to_thetas @ self._mean, mixing[:, self._columns[user]]
+        return to_thetas @ self._mean, mixing[:, user]
 
     @abstractmethod
-    def _read_column(self, column: int) -> None:
+    def _read_user(self, user: int) -> None:
         """Fill `_belief` and `_effects`."""
 
     @abstractmethod
-    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
-        """The stored covariance between the state and context · taste, for the column just read."""
+    def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
+        """The stored covariance between the state and context · taste, for the user just read."""
 
     @abstractmethod
     def _after_batch(self) -> None: ...
@@ -81,23 +78,23 @@ class _CoupledTastes(ABC):
 class FullRankTastes(_CoupledTastes):
     """The state is the tastes themselves, so a round reads only one user's rows."""
 
-    def __init__(self, columns: Sequence[int], mixing: Floats, size: int, ridge: float) -> None:
-        super().__init__(columns, mixing.T @ mixing / ridge, size, n_held=64)
+    def __init__(self, mixing: Floats, size: int, ridge: float) -> None:
+        super().__init__(len(mixing), mixing.T @ mixing / ridge, size, n_held=64)
         self._mixing = mixing
 
-    def _read_column(self, column: int) -> None:
+    def _read_user(self, user: int) -> None:
         _read_block(
             self._covariance,
             self._mean,
             self._held,
             self._n_held,
-            column,
+            user,
             self._effects,
             self._belief,
         )
 
-    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
-        _block_gain(self._covariance, column, context, out)
+    def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
+        _block_gain(self._covariance, user, context, out)
 
     def _after_batch(self) -> None:
         pass
@@ -110,21 +107,19 @@ class FullRankTastes(_CoupledTastes):
 class LowRankTastes(_CoupledTastes):
     """With W = basis @ loadings for an orthonormal basis of r columns, the state is Θ @ basis."""
 
-    def __init__(
-        self, columns: Sequence[int], basis: Floats, loadings: Floats, size: int, ridge: float
-    ) -> None:
-        super().__init__(columns, np.eye(len(loadings)) / ridge, size, n_held=128)
+    def __init__(self, basis: Floats, loadings: Floats, size: int, ridge: float) -> None:
+        super().__init__(len(basis), np.eye(len(loadings)) / ridge, size, n_held=128)
         self._basis = basis
-        self._loadings = np.ascontiguousarray(loadings.T)  # a row for each column of W
-        n_blocks, n_columns = loadings.shape
+        self._loadings = np.ascontiguousarray(loadings.T)  # a row for each user
+        n_blocks, n_users = loadings.shape
         self._by_block = np.zeros((n_blocks, n_blocks * size * size))  # see `_arrange_by_block`
         # The stored covariance of the state with each taste. One product for all users after
         # each batch beats a pass through memory each round, unless users far outnumber its rounds.
-        self._for_all = len(self._held) > 1 and n_columns <= 4 * len(self._held)
-        self._cross = np.zeros((n_columns if self._for_all else 1, n_blocks * size * size))
+        self._for_all = n_users <= 4 * len(self._held)
+        self._cross = np.zeros((n_users if self._for_all else 1, n_blocks * size * size))
         self._after_batch()
 
-    def _read_column(self, column: int) -> None:
+    def _read_user(self, user: int) -> None:
         _read_mixture(
             self._by_block,
             self._cross,
@@ -132,13 +127,13 @@ class LowRankTastes(_CoupledTastes):
             self._mean,
             self._held,
             self._n_held,
-            column,
+            user,
             self._effects,
             self._belief,
         )
 
-    def _stored_gain(self, column: int, context: Floats, out: Floats) -> None:
-        np.dot(self._cross[column if self._for_all else 0].reshape(len(out), -1), context, out=out)
+    def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
+        np.dot(self._cross[user if self._for_all else 0].reshape(len(out), -1), context, out=out)
 
     def _after_batch(self) -> None:
         _arrange_by_block(self._covariance, self.size, self._by_block)
@@ -241,12 +236,12 @@ def _read_mixture(
     mean: Floats,
     held: Floats,
     n_held: int,
-    column: int,
+    user: int,
     effects: Floats,
     belief: Floats,
 ) -> None:
-    weights, (n_blocks, size) = loadings[column], mean.shape
-    own = cross[column if len(cross) > 1 else 0]
+    weights, (n_blocks, size) = loadings[user], mean.shape
+    own = cross[user if len(cross) > 1 else 0]
     if len(cross) == 1:
         np.dot(weights, by_block, own)
     np.dot(weights, own.reshape(n_blocks, size * size), belief[:size].reshape(size * size))

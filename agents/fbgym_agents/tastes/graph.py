@@ -11,6 +11,8 @@ from fbgym_agents.tastes import Tastes
 from fbgym_agents.tastes.coupled import FullRankTastes, LowRankTastes, check_state
 from fbgym_agents.tastes.groups import between_groups, spectral_groups
 from fbgym_agents.tastes.independent import IndependentTastes
+from fbgym_agents.tastes.separate import SeparateTastes
+from fbgym_agents.tastes.small import SmallTastes, is_small
 
 DEFAULT_GROUPS = 100
 LARGEST_STATE = 6000  # unknowns: 290 MB, and about a thousand rounds a second
@@ -27,10 +29,11 @@ def influence_tastes(
     if size == 0 or (_asks_for_all(problem, n_groups) and np.all(mixing.diagonal() == 1)):
         return IndependentTastes(users, size, ridge), {}
     if _asks_for_all(problem, n_groups) and (factors := _low_rank(mixing, LARGEST_STATE // size)):
-        return LowRankTastes(users, *factors, size, ridge), {}
+        form = SmallTastes if is_small(factors[1], size) else LowRankTastes
+        return form(*factors, size, ridge), {}
     columns, weights, chosen = _grouped(problem, size, n_groups)
     mixing = _dense(mixing) if weights is None else weights / weights.sum(axis=0)
-    return FullRankTastes(columns, mixing, size, ridge), chosen
+    return SeparateTastes(columns, mixing, lambda part: FullRankTastes(part, size, ridge)), chosen
 
 
 def laplacian_tastes(
@@ -41,9 +44,13 @@ def laplacian_tastes(
         return IndependentTastes(range(problem.n_users), size, ridge), {}
     columns, weights, chosen = _grouped(problem, size, n_groups)
     weights = _dense(problem.adjacency) if weights is None else weights
-    values, vectors = np.linalg.eigh(np.diag(weights.sum(axis=0)) - weights)
-    mixing = vectors / np.sqrt(1 + gamma * values.clip(min=0)) @ vectors.T
-    return FullRankTastes(columns, mixing, size, ridge), chosen
+
+    def smoothed(part: Floats) -> Tastes:
+        values, vectors = np.linalg.eigh(np.diag(part.sum(axis=0)) - part)
+        mixing = vectors / np.sqrt(1 + gamma * values.clip(min=0)) @ vectors.T
+        return FullRankTastes(mixing, size, ridge)
+
+    return SeparateTastes(columns, weights, smoothed), chosen
 
 
 def _asks_for_all(problem: Problem, n_groups: int | None) -> bool:
