@@ -29,7 +29,7 @@ def update_page(folder: Path, page: Path = PAGE) -> None:
     (page.parent / _FIGURES).mkdir(parents=True, exist_ok=True)
     for name in re.findall(r"\]\((figure-\w+\.png)\)", report):
         with Image.open(folder / name) as image:
-            small = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)
+            small = image.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)  # keeps pale bands
             small.save(page.parent / _FIGURES / name, optimize=True)
         report = report.replace(f"]({name})", f"]({(_FIGURES / name).as_posix()})")
     body = _FILE_LINKS.sub("", report).strip().partition("\n")[2]  # without the title

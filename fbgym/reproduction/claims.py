@@ -11,27 +11,27 @@ CLAIMS = (
     Claim(
         "1a",
         "FactorUCB has the least regret of the seven.",
-        partial(margins.beat, "simulator", [FACTORUCB], AGENTS),
+        partial(margins.beat, ["simulator"], [FACTORUCB], AGENTS),
     ),
     Claim(
         "1a",
         "FactorUCB's regret is sublinear.",
-        partial(margins.growth, False, "simulator", [FACTORUCB]),
+        partial(margins.growth, margins.SUBLINEAR, "simulator", [FACTORUCB]),
     ),
     Claim(
         "1a",
         "PTS converges more slowly than ALS ε-greedy and FactorUCB.",
-        partial(margins.beat, "simulator", [ALS, FACTORUCB], [PTS]),
+        partial(margins.beat, ["simulator"], [ALS, FACTORUCB], [PTS]),
     ),
     Claim(
         "1a",
         "GOB.Lin and CoLin have linear regret.",
-        partial(margins.growth, True, "simulator", [GOBLIN, COLIN]),
+        partial(margins.growth, margins.LINEAR, "simulator", [GOBLIN, COLIN]),
     ),
     Claim(
         "1a",
         "FactorUCB converges faster with W than without.",
-        partial(margins.beat, "simulator", [FACTORUCB], [NO_GRAPH]),
+        partial(margins.beat, ["simulator"], [FACTORUCB], [NO_GRAPH]),
     ),
     Claim(
         "1b",
@@ -41,14 +41,14 @@ CLAIMS = (
     Claim(
         "1b",
         "FactorUCB beats GOB.Lin, even with a wrong dimension.",
-        partial(margins.beat, "top bottom", margins.EVERY_DIMENSION, [GOBLIN]),
+        partial(margins.beat, ["top", "bottom"], margins.EVERY_DIMENSION, [GOBLIN]),
     ),
     Claim(
         "1b",
         "With a wrong dimension, regret is still sublinear.",
         partial(
             margins.growth,
-            False,
+            margins.SUBLINEAR,
             "top",
             [label for label in margins.EVERY_DIMENSION if label != FACTORUCB],
         ),
@@ -59,32 +59,34 @@ CLAIMS = (
     Claim(
         "2a",
         "On Yahoo, FactorUCB beats GOB.Lin, CoLin and CLUB.",
-        partial(margins.beat, "yahoo", [FACTORUCB], margins.CONTEXTUAL),
+        partial(margins.beat, ["yahoo"], [FACTORUCB], margins.CONTEXTUAL),
     ),
     Claim(
         "2a",
         "Early on, it is ahead of PTS and of FactorUCB without W.",
-        partial(margins.beat, "yahoo", [FACTORUCB], [PTS, NO_GRAPH], end=margins.EARLY),
+        partial(margins.beat, ["yahoo"], [FACTORUCB], [PTS, NO_GRAPH], end=margins.EARLY),
     ),
     Claim("2a", "Those two catch up later.", margins.catch_up),
     Claim(
         "2a",
         "ALS ε-greedy improves more slowly than FactorUCB, with or without W.",
-        partial(margins.beat, "yahoo", [FACTORUCB, NO_GRAPH], [ALS]),
+        partial(margins.beat, ["yahoo"], [FACTORUCB, NO_GRAPH], [ALS]),
     ),
     Claim(
         "2b",
         "On Last.fm, FactorUCB is the best of the seven.",
-        partial(margins.beat, "lastfm", [FACTORUCB], AGENTS),
+        partial(margins.beat, ["lastfm"], [FACTORUCB], AGENTS),
     ),
-    Claim("2b", "PTS is the worst.", partial(margins.beat, "lastfm", AGENTS, [PTS])),
+    Claim("2b", "PTS is the worst.", partial(margins.beat, ["lastfm"], AGENTS, [PTS])),
     Claim(
-        "2b", "GOB.Lin and CoLin beat PTS.", partial(margins.beat, "lastfm", [GOBLIN, COLIN], [PTS])
+        "2b",
+        "GOB.Lin and CoLin beat PTS.",
+        partial(margins.beat, ["lastfm"], [GOBLIN, COLIN], [PTS]),
     ),
     Claim(
         "2b",
         "Early on, FactorUCB does better with W than without.",
-        partial(margins.beat, "lastfm", [FACTORUCB], [NO_GRAPH], end=margins.EARLY),
+        partial(margins.beat, ["lastfm"], [FACTORUCB], [NO_GRAPH], end=margins.EARLY),
     ),
     Claim(
         "2c",
@@ -94,7 +96,7 @@ CLAIMS = (
     Claim(
         "2c",
         "FactorUCB is the best from both starts.",
-        partial(margins.beat, "yahoo-cold yahoo-warm", [FACTORUCB], AGENTS),
+        partial(margins.beat, ["yahoo-cold", "yahoo-warm"], [FACTORUCB], AGENTS),
     ),
     Claim(
         "2d",
@@ -104,12 +106,12 @@ CLAIMS = (
     Claim(
         "2d",
         "FactorUCB is the best from a cold start.",
-        partial(margins.beat, "lastfm-cold", [FACTORUCB], AGENTS),
+        partial(margins.beat, ["lastfm-cold"], [FACTORUCB], AGENTS),
     ),
     Claim(
         "2d",
         "FactorUCB without W is the best from a warm start.",
-        partial(margins.beat, "lastfm-warm", [NO_GRAPH], AGENTS),
+        partial(margins.beat, ["lastfm-warm"], [NO_GRAPH], AGENTS),
     ),
     Claim(
         "3a",

@@ -29,17 +29,24 @@ def save_figure(panel: Panel, table: pd.DataFrame, title: str, stem: Path) -> No
 
 
 def _figure(panel: Panel, table: pd.DataFrame, title: str) -> Figure:
+    are_points = panel.kind in ("steps", "categories")
+    if panel.kind == "ratios":
+        table = table[table["x"] >= _NOISY_START * table["x"].max()]
     parts = list(table.groupby("part", sort=False)) if "part" in table else [("", table)]
     figure = Figure(figsize=(7, 4.4), layout="constrained")
     plots = figure.subplots(1, len(parts), sharey=True, squeeze=False)[0]
     for axes, (name, part) in zip(plots, parts, strict=True):
-        if panel.kind in ("totals", "ratios"):
-            _draw_over_time(axes, part, from_start=panel.kind == "totals")
-        else:
+        if are_points:
             _draw_points(axes, part, joined=panel.kind == "steps")
+        else:
+            _draw_over_time(axes, part)
         axes.set(title=str(name), xlabel=panel.x_label)
         axes.yaxis.set_major_formatter(_NUMBERS)
     plots[0].set_ylabel(panel.y_label)
+    if are_points:
+        plots[0].set_ylim(bottom=0)
+    elif panel.kind != "totals":
+        _frame_means(plots[0], table)
     figure.suptitle(title)
     handles, labels = plots[0].get_legend_handles_labels()
     n_columns = int(np.clip(90 // (max(map(len, labels)) + 4), 1, 4))
@@ -54,8 +61,17 @@ def _figure(panel: Panel, table: pd.DataFrame, title: str) -> Figure:
     return figure
 
 
-def _draw_over_time(axes: Axes, table: pd.DataFrame, from_start: bool) -> None:
-    draw_curves(axes, table if from_start else table[table["x"] >= _NOISY_START * table["x"].max()])
+def _frame_means(axes: Axes, table: pd.DataFrame) -> None:
+    """Leave room for a typical interval, so that a few wide ones do not flatten the curves."""
+    room = 1.2 * (table["high"] - table["mean"]).median()
+    if room > 0:
+        axes.set_ylim(table["mean"].min() - room, table["mean"].max() + room)
+
+
+def _draw_over_time(axes: Axes, table: pd.DataFrame) -> None:
+    draw_curves(axes, table)
+    for band in axes.collections:  # seven may lie on top of each other
+        band.set_alpha(0.08)
     axes.xaxis.set_major_formatter(_NUMBERS)
     if table["mean"].min() < 0:
         axes.axhline(0, color="black", linewidth=0.6)
@@ -71,7 +87,6 @@ def _draw_points(axes: Axes, table: pd.DataFrame, joined: bool) -> None:
         line = vars(look if joined else replace(look, linestyle="none"))
         axes.plot(x, own["mean"], label=literal(str(agent)), markersize=5, linewidth=1.2, **line)
         axes.vlines(x, own["low"], own["high"], color=look.color, linewidth=1)
-    axes.set_xticks(range(len(places)), places.astype(str), fontsize=9 if joined else 8)
-    axes.set_ylim(bottom=0)
+    axes.set_xticks(range(len(places)), [str(x).replace(", ", "\n") for x in places])
     axes.grid(axis="y", alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,6 +1,7 @@
-"""The test of each claim: paired margins, which the claim says are above 0."""
+"""The test of each claim: paired margins, and the bounds that the claim puts on them."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -13,8 +14,8 @@ from fbgym.reproduction.verdicts import Margin
 
 EARLY = 0.1  # of the rounds
 # The last quarter's regret over the second's: 1 if regret is linear, and 0.65 if it grows as √t.
-LINEAR = 0.8
-COMPARABLE = 1.25  # the largest ratio of two regrets that are comparable
+SUBLINEAR, LINEAR = (-math.inf, 0.8), (0.8, math.inf)
+COMPARABLE = 0.8, 1.25  # bounds on the ratio of two regrets
 
 CONTEXTUAL = GOBLIN, COLIN, CLUB
 EVERY_DIMENSION = [plan.with_dimension(dimension).label for dimension in plan.DIMENSIONS]
@@ -30,51 +31,45 @@ def lead(
 
 
 def beat(
-    experiments: str, agents: Iterable[str], rivals: Iterable[str], results: Results, end: float = 1
+    experiments: Sequence[str],
+    agents: Iterable[str],
+    rivals: Iterable[str],
+    results: Results,
+    end: float = 1,
 ) -> Iterator[Margin]:
-    for experiment, agent, rival in product(experiments.split(), agents, rivals):
+    for experiment, agent, rival in product(experiments, agents, rivals):
         if agent != rival:
-            where = f" ({experiment})" if " " in experiments else ""
-            yield (
-                f"lead of {agent} over {rival}{where}",
-                lead(results, experiment, agent, rival, 0, end),
-            )
+            where = f" ({experiment.rpartition('-')[2]})" if len(experiments) > 1 else ""
+            leads = lead(results, experiment, agent, rival, 0, end)
+            yield Margin(f"lead of {agent} over {rival}{where}", leads)
 
 
 def growth(
-    linear: bool, experiment: str, agents: Iterable[str], results: Results
+    bounds: tuple[float, float], experiment: str, agents: Iterable[str], results: Results
 ) -> Iterator[Margin]:
     for agent in agents:
         second, last = (results.scores(experiment, agent, at, at + 0.25) for at in (0.25, 0.75))
-        what = f"last quarter's regret over the second's for {agent}"
-        if linear:
-            yield f"{what}, minus {LINEAR}", last / second - LINEAR
-        else:
-            yield f"{LINEAR} minus the {what}", LINEAR - last / second
+        yield Margin(f"regret of {agent}, last quarter over second", last / second, *bounds)
 
 
 def top_is_harder(results: Results) -> Iterator[Margin]:
     for label in EVERY_DIMENSION:
         margins = results.scores("top", label) - results.scores("bottom", label)
-        yield f"regret of {label}, top minus bottom", margins
+        yield Margin(f"regret of {label}, top minus bottom", margins)
 
 
 def comparable(results: Results) -> Iterator[Margin]:
     for agent in (FACTORUCB, NO_GRAPH):
         theory = results.scores("widths", plan.with_widths(agent, plan.THEORY).label)
-        ratio = theory / results.scores("widths", agent)
-        yield f"{COMPARABLE} minus theory's regret over the tuned, for {agent}", COMPARABLE - ratio
-        yield (
-            f"theory's regret over the tuned, minus {1 / COMPARABLE}, for {agent}",
-            ratio - 1 / COMPARABLE,
-        )
+        ratios = theory / results.scores("widths", agent)
+        yield Margin(f"regret of {agent}, theory over tuned", ratios, *COMPARABLE)
 
 
 def catch_up(results: Results) -> Iterator[Margin]:
     for rival in (PTS, NO_GRAPH):
         early = lead(results, "yahoo", FACTORUCB, rival, 0, EARLY)
         late = lead(results, "yahoo", FACTORUCB, rival, 0.75, 1)
-        yield f"lead of {FACTORUCB} over {rival}, early minus late", early - late
+        yield Margin(f"lead of {FACTORUCB} over {rival}, early minus late", early - late)
 
 
 def _gain(results: Results, data: str, agent: str) -> Floats:
@@ -84,12 +79,12 @@ def _gain(results: Results, data: str, agent: str) -> Floats:
 def factors_gain_most(results: Results) -> Iterator[Margin]:
     for agent, rival in product((FACTORUCB, PTS, ALS), CONTEXTUAL):
         margins = _gain(results, "yahoo", agent) - _gain(results, "yahoo", rival)
-        yield f"gain of {agent} minus that of {rival}", margins
+        yield Margin(f"gain of {agent} minus that of {rival}", margins)
 
 
 def graphs_gain(results: Results) -> Iterator[Margin]:
     for agent in (FACTORUCB, GOBLIN, COLIN):
-        yield f"gain of {agent}", _gain(results, "lastfm", agent)
+        yield Margin(f"gain of {agent} in reward over random", _gain(results, "lastfm", agent))
 
 
 def best_in_bin(experiment: str, measure: str, place: int, results: Results) -> Iterator[Margin]:
@@ -97,7 +92,7 @@ def best_in_bin(experiment: str, measure: str, place: int, results: Results) -> 
     samples = table[table["bin"] == place].groupby("agent")[measure]
     for rival in (agent for agent in AGENTS if agent != FACTORUCB):
         ours, theirs = (np.array(samples.get_group(agent)) for agent in (FACTORUCB, rival))
-        yield f"lead of {FACTORUCB} over {rival} in {measure}", ours - theirs
+        yield Margin(f"lead of {FACTORUCB} over {rival} in {measure}", ours - theirs)
 
 
 def _improved(results: Results, start: str, agent: str, share: float) -> Floats:
@@ -108,10 +103,10 @@ def _improved(results: Results, start: str, agent: str, share: float) -> Floats:
 def improves_most(results: Results) -> Iterator[Margin]:
     for start, rival, share in product(("cold", "warm"), (NO_GRAPH, COLIN), _FIRST_SHARES):
         ours, theirs = (_improved(results, start, agent, share) for agent in (FACTORUCB, rival))
-        yield f"lead over {rival} in points, {start}, at {share:.0%}", ours - theirs
+        yield Margin(f"lead over {rival} in points, {start}, at {share:.0%}", ours - theirs)
 
 
 def warm_improves_more(results: Results) -> Iterator[Margin]:
     for share in _FIRST_SHARES:
         warm, cold = (_improved(results, start, FACTORUCB, share) for start in ("warm", "cold"))
-        yield f"warm minus cold in points, at {share:.0%}", warm - cold
+        yield Margin(f"warm minus cold in points, at {share:.0%}", warm - cold)

@@ -26,7 +26,7 @@ class Panel:
     numbers: Callable[[Results], pd.DataFrame]
     x_label: str
     y_label: str
-    kind: Literal["totals", "ratios", "steps", "categories"]
+    kind: Literal["totals", "ratios", "windows", "steps", "categories"]
 
     def title_in(self, plan: Plan) -> str:
         return self.title.format(log=log_name(plan))
@@ -53,7 +53,7 @@ PANELS = {
         "Exploration weights on the simulator",
         ("widths",),
         tables.widths,
-        r"$\alpha^u$, $\alpha^a$",
+        r"user weight $\alpha^u$ (above) and item weight $\alpha^a$ (below)",
         "cumulative regret at the end",
         "categories",
     ),
@@ -63,7 +63,7 @@ PANELS = {
         partial(tables.learning_curves, "yahoo"),
         "accepted events",
         "click rate over random, in windows of 2,000",
-        "ratios",
+        "windows",
     ),
     "2b": Panel(
         "Reward on Last.fm",

@@ -23,7 +23,7 @@ from fbgym.reproduction.panels import EVERYTHING, PANELS, RANKED, RANKING
 from fbgym.reproduction.plan import Plan
 from fbgym.reproduction.ranking import ranking_table, what_changes
 from fbgym.reproduction.results import N_STRETCHES, Results
-from fbgym.reproduction.verdicts import Judgement, Verdict, judge
+from fbgym.reproduction.verdicts import Judgement, Margin, Verdict, judge
 
 REPORT = "report.md"
 _MADE = "<!-- Made by `fbgym reproduce`"
@@ -138,21 +138,25 @@ def _ranking(results: Results, folder: Path) -> list[str]:
             continue
         tables += [ranking_table(results, name) for name in pair]
         before, after = (_places(results, name) for name in pair)
-        rows = [[agent, before[agent], after.get(agent, "failed")] for agent in before]
-        runs = [results.runs[name][0] for name in pair]
-        headings = ["Agent", *(f"{run.env_id}: rank, {run.metric.name}" for run in runs)]
-        parts += [_table(headings, rows), escaped(what_changes(results, *pair))]
+        rows = [[agent, *before[agent], *after.get(agent, ("", "failed"))] for agent in before]
+        first, second = (results.runs[name][0].env_id for name in pair)
+        metric = results.runs[pair[0]][0].metric
+        parts += [
+            f"{metric.name.capitalize()} ({metric.direction}), with 95% intervals:",
+            _table(["Agent", "Rank", first, "Rank", second], rows),
+            escaped("From short runs only. " * results.plan.quick + what_changes(results, *pair)),
+        ]
     if tables:
         write_csv(pd.concat(tables), folder / "ranking.csv")
         parts.append("[CSV](ranking.csv)")
     return parts
 
 
-def _places(results: Results, experiment: str) -> dict[str, str]:
+def _places(results: Results, experiment: str) -> dict[str, tuple[str, str]]:
     ranked = standings(results.runs[experiment])
     digits = digits_for(abs(ranked[0].score.mean))
     return {
-        standing.agent: f"#{rank}, {_shown(standing.score, digits)}"
+        standing.agent: (str(rank), _shown(standing.score, digits))
         for rank, standing in enumerate(ranked, 1)
     }
 
@@ -160,9 +164,9 @@ def _places(results: Results, experiment: str) -> dict[str, str]:
 def _claims(judgements: Sequence[Judgement], folder: Path) -> list[str]:
     records = [
         {"figure": each.claim.figure, "claim": each.claim.text, "verdict": str(each.verdict)}
-        | {"remark": each.remark, "margin": what, **vars(estimate)}
+        | {"remark": each.remark, **fields}
         for each in judgements
-        for what, estimate in each.margins or [("", Estimate(math.nan, math.nan, math.nan))]
+        for fields in list(map(_fields, each.margins)) or [{}]
     ]
     write_csv(pd.DataFrame(records), folder / "claims.csv")
     rows = [
@@ -170,23 +174,34 @@ def _claims(judgements: Sequence[Judgement], folder: Path) -> list[str]:
     ]
     return [
         "## The paper's claims",
-        "A claim is a set of paired margins that it says are above 0. It holds if every 95% "
-        "interval is above 0, does not hold if one is below 0, and is undecided otherwise.",
+        "A claim is a set of paired margins, which must be above 0 unless other bounds are given. "
+        "It holds if every 95% interval is within its bounds, does not hold if one is wholly "
+        "outside, and is undecided otherwise.",
         _table(["Figure", "Claim", "Verdict", "Weakest margin (95% interval)"], rows),
         "[Every margin](claims.csv), [every run's score and settings](scores.csv)",
     ]
 
 
+def _fields(margin: Margin) -> dict[str, object]:
+    return {"margin": margin.what, **vars(margin.estimate), "must be": _bounds(margin)}
+
+
 def _evidence(judgement: Judgement) -> str:
     if not judgement.margins:
         return judgement.remark
-    what, estimate = judgement.margins[0]
-    margin = _shown(estimate, digits_for(abs(estimate.mean)), "+")
-    return f"{judgement.remark} {what[0].upper()}{what[1:]}: {margin}".lstrip()
+    margin = judgement.margins[0]
+    value = _shown(margin.estimate, digits_for(abs(margin.estimate.mean)))
+    bounds = f"; must be {_bounds(margin)}" if margin.above else ""
+    return f"{judgement.remark} {margin.what.capitalize()}: {value}{bounds}.".lstrip()
 
 
-def _shown(estimate: Estimate, digits: int, sign: str = "") -> str:
-    return f"{number(estimate.mean, digits, sign)} ({interval(estimate, digits, sign)})"
+def _bounds(margin: Margin) -> str:
+    sides = {"above": margin.above, "below": margin.below}
+    return " and ".join(f"{side} {at:g}" for side, at in sides.items() if math.isfinite(at))
+
+
+def _shown(estimate: Estimate, digits: int) -> str:
+    return f"{number(estimate.mean, digits)} ({interval(estimate, digits)})".replace("-", "−")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -1,9 +1,9 @@
 """Judging a claim from paired samples."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,15 +12,40 @@ from fbgym.evaluation.statistics import Estimate, mean_estimate
 from fbgym.reproduction.panels import PANELS
 from fbgym.reproduction.results import Results
 
-# What is compared, and a sample of margins that the claim says are above 0.
-Margin: TypeAlias = tuple[str, Floats]
-
 
 class Verdict(StrEnum):
     HOLDS = "holds"
     FAILS = "does not hold"
     UNDECIDED = "undecided"
     NO_DATA = "not testable without the data"
+
+
+_WORST_FIRST = Verdict.FAILS, Verdict.UNDECIDED, Verdict.HOLDS
+
+
+@dataclass(frozen=True)
+class Margin:
+    """A sample of paired comparisons, and the bounds within which a claim puts their mean."""
+
+    what: str
+    sample: Floats
+    above: float = 0
+    below: float = math.inf
+
+    @property
+    def estimate(self) -> Estimate:
+        return mean_estimate(self.sample[np.isfinite(self.sample)])
+
+    @property
+    def verdict(self) -> Verdict:
+        low, high = self.estimate.low, self.estimate.high
+        if high < self.above or low > self.below:
+            return Verdict.FAILS
+        return Verdict.HOLDS if self.above < low and high < self.below else Verdict.UNDECIDED
+
+    def strength(self) -> tuple[int, float]:
+        mean = self.estimate.mean
+        return _WORST_FIRST.index(self.verdict), min(mean - self.above, self.below - mean)
 
 
 @dataclass(frozen=True)
@@ -34,39 +59,22 @@ class Claim:
 class Judgement:
     claim: Claim
     verdict: Verdict
-    margins: Sequence[tuple[str, Estimate]] = ()  # the weakest first
+    margins: Sequence[Margin] = ()  # the weakest first
     remark: str = ""  # why the verdict is not the one that the margins give
 
 
 def judge(claim: Claim, results: Results) -> Judgement:
+    """A claim gets the verdict of its weakest margin, if these runs can decide it at all."""
     experiments, plan = PANELS[claim.figure].experiments, results.plan
     if any(name in plan.left_out for name in experiments):
         return Judgement(claim, Verdict.NO_DATA)
     if results.why_missing(experiments):
         return Judgement(claim, Verdict.UNDECIDED, remark="A run failed.")
-    margins = [(what, _estimate(sample)) for what, sample in claim.margins(results)]
-    margins.sort(key=lambda margin: _strength(margin[1]))
-    shown = verdict_of([estimate for _, estimate in margins])
+    margins = sorted(claim.margins(results), key=Margin.strength)
+    shown = margins[0].verdict
     if experiments[0].startswith("yahoo") and not plan.yahoo_days:
-        runs = "short runs on the simulated log" if plan.quick else "the simulated log"
-        return Judgement(claim, Verdict.NO_DATA, margins, f"On {runs}: {shown}.")
+        seen = "too short to tell" if plan.quick else shown
+        return Judgement(claim, Verdict.NO_DATA, margins, f"On the simulated log: {seen}.")
     if plan.quick:
-        return Judgement(claim, Verdict.UNDECIDED, margins, f"On short runs: {shown}.")
+        return Judgement(claim, Verdict.UNDECIDED, margins, "The runs are too short to tell.")
     return Judgement(claim, shown, margins)
-
-
-def verdict_of(margins: Sequence[Estimate]) -> Verdict:
-    """A claim holds if every 95% interval is above 0, and fails if any is below."""
-    if any(margin.high < 0 for margin in margins):
-        return Verdict.FAILS
-    return Verdict.HOLDS if all(margin.low > 0 for margin in margins) else Verdict.UNDECIDED
-
-
-def _estimate(sample: Floats) -> Estimate:
-    return mean_estimate(sample[np.isfinite(sample)])
-
-
-def _strength(margin: Estimate) -> float:
-    """The mean in half-widths: above 1 for a sure lead, and below −1 for a sure loss."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(np.nan_to_num(np.divide(margin.mean, margin.high - margin.mean)))

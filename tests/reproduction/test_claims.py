@@ -120,7 +120,7 @@ def with_leads(leads):
 
 def test_a_small_steady_lead_holds_because_runs_are_paired():
     judgement = with_leads([1, 2, 3, 4, 5])
-    [(_, margin)] = judgement.margins
+    margin = judgement.margins[0].estimate
     # t(4) = 2.776, and the standard error is √0.5.
     assert (margin.mean, margin.low) == pytest.approx((3, 3 - 2.776 * 0.5**0.5), abs=1e-3)
     assert judgement.verdict == Verdict.HOLDS
@@ -135,7 +135,7 @@ def test_one_sure_loss_fails_a_claim_and_is_shown_first():
     totals = dict.fromkeys(AGENTS, 9 * TIME) | {FACTORUCB: 5 * TIME, ALS: 4 * TIME}
     judgement = judge(CLAIMS[0], results_of({"simulator": runs_of(REGRET, totals)}))
     assert judgement.verdict == Verdict.FAILS
-    assert judgement.margins[0][0] == "lead of factorucb over als-egreedy"
+    assert judgement.margins[0].what == "lead of factorucb over als-egreedy"
 
 
 def test_an_added_agent_changes_no_verdict():
@@ -175,11 +175,11 @@ def test_warm_minus_cold_is_the_difference_in_reward():
     np.testing.assert_allclose(table["mean"], 300 * TIME)
 
 
-def test_the_ranking_names_only_the_leads_that_are_surely_reversed():
+def test_the_ranking_names_only_the_leads_that_are_clearly_reversed():
     runs = {
         "simulator": runs_of(REGRET, {FACTORUCB: TIME, COLIN: 2 * TIME, PTS: 3 * TIME}),
         "diverse": runs_of(REGRET, {FACTORUCB: 2 * TIME, COLIN: TIME, PTS: 3 * TIME}),
     }
     said = what_changes(results_of(runs), "simulator", "diverse")
-    assert "colin is first, surely ahead" in said
-    assert said.endswith("From the first to the second, colin overtakes factorucb.")
+    assert "colin is first, clearly ahead" in said
+    assert said.endswith("From the first to the second, factorucb falls behind colin.")
