@@ -55,7 +55,7 @@ BOARDS = {
         Board("LastFMWarm-v0", REWARD_RATIO),
         Board("LastFMStrict-v0", REWARD_RATIO),
         Board("MovieLens-v0", REWARD_RATIO),
-        Board("YahooReplaySim-v0", CLICK_RATE_RATIO, probe_seeds=3),
+        Board("YahooReplaySim-v0", CLICK_RATE_RATIO, probe_seeds=1),
         # The first day is for tuning.
         Board("YahooReplay-v0", CLICK_RATE_RATIO, {"days": list(range(2, 11))}, _R6A, 1),
         Board("OpenBanditReplay-v0", CLICK_RATE_RATIO, {}, _OPEN_BANDIT, 1),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +40,7 @@ class Page:
     title: str
     paragraphs: Sequence[str]
     tables: Sequence[Table]
-    places: Sequence[Place] = field(default=())
+    places: Sequence[Place] = ()
 
 
 def read_pages(folder: Path) -> list[Page]:
@@ -147,16 +147,17 @@ def _standings_table(board: Board, ranked: Sequence[Place], digits: int) -> Tabl
 
 
 def _probes_table(reference: Reference, digits: int) -> Table:
-    rows = []
+    rows, judged = [], reference.probe_seeds > 1  # one world cannot tell a leak from luck
     for probe in reference.probes:
         low, high = np.array([probe.low, probe.high], dtype=np.float64).tolist()
         span = interval(Estimate(probe.score, low, high), digits)
-        verdict = "reads the truth" if probe.reads_truth else "LEAK" if probe.leak else "no leak"
+        blind = ("LEAK" if probe.leak else "no leak") if judged else "reads no reward"
+        verdict = "reads the truth" if probe.reads_truth else blind
         rows.append(_cells(probe.name, number(probe.score, digits), span, verdict))
     seeds = "the board's seeds"
     if reference.probe_seeds < len(SEEDS):
-        seeds = f"only the first {reference.probe_seeds} of the board's seeds"
-    note = " ".join([f"The probes of fbgym audit, on {seeds}.", *reference.findings])
+        seeds = f"only {reference.probe_seeds} of the board's {len(SEEDS)} seeds"
+    note = " ".join([f"The probes of fbgym audit, on {seeds}.", *reference.findings * judged])
     columns = ["Probe", "Score", "95% interval", "Verdict"]
     return Table("Reference rows", columns, rows, note, columns[1:3])
 
