@@ -12,6 +12,7 @@ from fbgym.datasets.cache import content_key
 from fbgym.datasets.interactions import Interactions
 from fbgym.envs.clicked import ClickedPairs
 from fbgym.envs.graphs import adjacency_of, unit_columns
+from fbgym.envs.numbering import neutral_start, renumbering
 from fbgym.envs.rounds import Rounds, answered
 from fbgym.envs.sampling import distinct_items
 from fbgym.envs.source import (
@@ -21,7 +22,6 @@ from fbgym.envs.source import (
     Source,
     horizon_within,
     longest_row,
-    renumbering,
 )
 from fbgym.errors import SettingError
 from fbgym.problem import Problem
@@ -41,14 +41,19 @@ def interaction_source(
     checks.one_of("candidates", candidates, ("dealt", "planted"))
     n_users, n_items = len(data.user_ids), len(data.item_ids)
     n_candidates = checks.count("n_candidates", n_candidates, most=min(n_items, MAX_CANDIDATES))
-    user_order, item_order = renumbering(n_users, "users"), renumbering(n_items, "items")
+    popularity = np.bincount(data.click_items, minlength=n_items)
+    user_order, shuffled = renumbering(n_users, "users"), renumbering(n_items, "items")
+    pool_size = pool_size if candidates == "dealt" else max(POOL_SIZE, n_candidates)
+    ranked = np.argsort(-popularity[shuffled], kind="stable")  # ties fall by the shuffle
+    pool = ranked[: pool_length(n_items, pool_size, n_candidates)]
+    start = neutral_start(popularity[shuffled], pool, n_candidates)
+    item_order, pool = np.roll(shuffled, -start), (pool - start) % n_items
     clicked = ClickedPairs(
         np.argsort(user_order)[data.click_users], np.argsort(item_order)[data.click_items], n_items
     )
     users, items = clicked.pairs()
 
     if candidates == "dealt":
-        pool = _most_clicked(items, n_items, pool_size, n_candidates)
         arrivals = np.full(n_users, len(pool) // n_candidates)
         draw = partial(_deal, clicked, n_users, pool, n_candidates)
     else:
@@ -92,12 +97,6 @@ def pool_length(n_items: int, pool_size: int, n_candidates: int) -> int:
     """The pool is rounded down to whole rounds."""
     size = min(checks.count("pool_size", pool_size, least=n_candidates), n_items)
     return size - size % n_candidates
-
-
-def _most_clicked(items: Ints, n_items: int, pool_size: int, n_candidates: int) -> Ints:
-    """The pool. Ties fall by the shuffled index."""
-    ranked = np.argsort(-np.bincount(items, minlength=n_items), kind="stable")
-    return ranked[: pool_length(n_items, pool_size, n_candidates)]
 
 
 def _deal(

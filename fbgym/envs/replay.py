@@ -17,6 +17,7 @@ from fbgym.arrays import Ints, Matrix
 from fbgym.datasets.cache import content_key
 from fbgym.datasets.log import ClickLog, Events
 from fbgym.envs.graphs import adjacency_of, unit_columns
+from fbgym.envs.numbering import renumbering
 from fbgym.envs.rounds import Rounds, logged
 from fbgym.envs.sampling import shuffled_slots
 from fbgym.envs.source import (
@@ -26,7 +27,6 @@ from fbgym.envs.source import (
     Source,
     horizon_within,
     longest_row,
-    renumbering,
 )
 from fbgym.errors import DataError
 from fbgym.problem import Problem

@@ -63,11 +63,6 @@ class Source:
         return np.pad(self.item_features, [(0, 1), (0, 0)])  # -1 finds the last row
 
 
-def renumbering(size: int, what: str) -> Ints:
-    """A fixed shuffle, so that an index says nothing: new index i is old index `result[i]`."""
-    return stable_stream(0, f"renumber {what}").permutation(size)
-
-
 def horizon_within(horizon: int | None, available: int, default: int | None = None) -> int:
     """The horizon of a source that has only `available` rounds."""
     if horizon is None:

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -16,7 +17,7 @@ from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import REGRET, Source
 from fbgym.evaluation.jobs import Task, checked_seeds
 from fbgym.evaluation.loop import play
-from fbgym.evaluation.probes import REWARD_BLIND
+from fbgym.evaluation.probes import REWARD_BLIND, LowestIndex
 from fbgym.evaluation.score import score_of
 from fbgym.evaluation.statistics import mean_estimate
 from fbgym.seeding import agent_stream
@@ -47,6 +48,9 @@ def audit(
     for probe, values in scores.items():
         estimate, reads_truth = mean_estimate(values), probe not in REWARD_BLIND
         gains = (np.array(values) / chances - 1) * (1 if source.metric.higher_is_better else -1)
+        leak = not reads_truth and _beats_chance(gains)
+        if leak and REWARD_BLIND[probe] is LowestIndex and env is not None:
+            leak = _beats_other_numberings(env, seed, values[-1])
         rows.append(
             {
                 "probe": probe,
@@ -55,7 +59,7 @@ def audit(
                 "high": estimate.high,
                 "chance": np.mean(chances),
                 "reads_truth": reads_truth,
-                "leak": not reads_truth and _beats_chance(gains),
+                "leak": leak,
                 "metric": source.metric.name,
             }
         )
@@ -110,7 +114,7 @@ def _probes(source: Source, seed: int) -> Iterator[tuple[str, Agent]]:
         yield name, probe(source.problem, agent_stream(seed))
     if next(source.episode(seed)).means is not None:
         means = _item_means(source, seed)
-        yield USER_BLIND, _Scripted(source.episode(seed), lambda block: means[block.items])
+        yield USER_BLIND, _Scripted(source.episode(seed), partial(_by_item, means))
         yield ORACLE, _Scripted(source.episode(seed), lambda block: block.means)
 
 
@@ -138,6 +142,21 @@ def _chance(source: Source, seed: int) -> float:
         for block in source.episode(seed)
         if (regrets := block.regrets()) is not None
     )
+
+
+def _beats_other_numberings(env: gym.Env[Any, Any], seed: int, score: float) -> bool:
+    """Among few items, any fixed order favours some by luck. A leak beats 19 random orders."""
+    source, rng = source_of(env), agent_stream(seed)
+    sign = 1 if source.metric.higher_is_better else -1
+    for _ in range(19):
+        order = partial(_by_item, rng.permutation(source.problem.n_items))
+        if sign * _score(env, _Scripted(source.episode(seed), order), seed) >= sign * score:
+            return False
+    return True
+
+
+def _by_item(values: Any, block: Rounds) -> Any:
+    return values[block.items]
 
 
 def _beats_chance(gains: Floats) -> bool:

@@ -58,8 +58,8 @@ def test_the_environment_passes_the_checker(tables, start):
 
 def test_the_rounds_are_pinned(tables):
     pin = Fingerprint(
-        "4730941e64881355fd9623dd834a8773",
-        (-0.042114, 0.18123, -1.142682, -0.118921, 0.397646, -0.025003, -0.118921),
+        "4ae7c8c76dec9d7cc7a086ebebf5e9bf",
+        (-0.088206, 0.18123, -1.142682, -0.118921, 0.397646, -0.025003, -0.118921),
     )
     assert fingerprint(make(**tables, threshold=4)).matches(pin)
 
@@ -165,8 +165,8 @@ def test_movielens_is_pinned_and_passes_the_checker(public_data):
     assert env.source.notes == ()
     assert env.source.item_names[env.item_ids == 1] == ["Toy Story (1995)"]
     pin = Fingerprint(
-        "65a629b2bc94d87ebc0e6ef5815bcb08",
-        (-0.24049, 7.795585, 0.0, 0.062686, -0.642425, -0.019619, 0.062686),
+        "a168aebca2c582f1333e0120b47ccc97",
+        (0.26621, 7.795585, 0.0, 0.062686, -0.642425, -0.019619, 0.062686),
     )
     assert fingerprint(env).matches(pin)
 

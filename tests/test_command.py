@@ -1,0 +1,93 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+import fbgym
+from fbgym.cli.settings import parse_entrants
+from fbgym.envs.catalog import CATALOG
+from fbgym.registry import built_in_agents
+from tests.evaluation import toys
+
+WORLD = "SyntheticDiverse-v0 " + " ".join(f"--env-param {k}={v}" for k, v in toys.WORLD.items())
+TOYS = shlex.quote(toys.__file__)
+
+
+@pytest.fixture
+def command(tmp_path):
+    def run(words):
+        arguments = [sys.executable, "-m", "fbgym", *shlex.split(words)]
+        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, encoding="utf-8")
+
+    return run
+
+
+def test_compare_ranks_the_agents_keeps_what_finished_and_reports_what_failed(command, tmp_path):
+    (tmp_path / "=[red]$x$.py").write_text(f"exec(open({toys.__file__!r}).read())")
+    done = command(
+        f"compare {WORLD} --agent linucb --agent '=[red]$x$.py:Fixed' --agent {TOYS}:Unlucky "
+        "--param alpha_user=.5 --seeds 4 --out out"
+    )
+    assert done.returncode == 1
+    assert "round 7: KeyError: 'lost'" in done.stderr
+    assert done.stdout.index("linucb") < done.stdout.index("=[red]$x$.py:Fixed")
+    assert "of 4 seeds" in done.stdout
+    runs = pd.read_csv(tmp_path / "out/runs.csv").groupby("agent")
+    expected = fbgym.evaluate("linucb", "SyntheticDiverse-v0", 4, {"alpha_user": 0.5}, toys.WORLD)
+    assert runs.get_group("linucb")["score"].tolist() == pytest.approx(expected["score"].tolist())
+    assert f"{expected['score'].mean():.2f}" in done.stdout
+    assert len(runs.get_group("'=[red]$x$.py:Fixed")) == 4
+    assert imread(tmp_path / "out/curves.png").std() > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (
+            f"compare {WORLD} --agent random --agent 'linucb lambda_user=0'",
+            "linucb lambda_user=0: ",
+        ),
+        (f"compare {WORLD} --agent linucb --param latent_dim=3", "Unknown parameter"),
+        ("compare LastFM-v0 --agent random --env-param data_dir=nowhere", "does not exist"),
+        ("data lastfn", "Did you mean 'lastfm'"),
+    ],
+)
+def test_wrong_settings_end_in_one_message_before_any_work(command, tmp_path, words, cause):
+    done = command(words)
+    assert done.returncode == 2
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_more_specific_setting_wins():
+    agents = ["linucb", "linucb alpha_user=3", "factorucb", "random"]
+    params = ["factorucb.alpha_user=theory", "alpha_user=2", "latent_dim=4"]
+    assert [entrant.params for entrant in parse_entrants(agents, params)] == [
+        {"alpha_user": 2},
+        {"alpha_user": 3},
+        {"alpha_user": "theory", "latent_dim": 4},
+        {},
+    ]
+
+
+def test_list_shows_every_environment_and_agent(command):
+    first_words = {line.split()[0] for line in command("list").stdout.splitlines() if line}
+    assert first_words >= {*CATALOG, *built_in_agents()}
+
+
+def test_data_shows_where_a_data_set_is(command, lastfm_folder):
+    assert f"Found in {lastfm_folder}" in command("data lastfm").stdout
+
+
+def test_tune_writes_the_settings_with_their_budget(command, tmp_path):
+    pytest.importorskip("optuna")
+    done = command(f"tune {WORLD} --agent item-ucb --trials 3 --workers 1")
+    stored = json.loads((tmp_path / "results/tuned.json").read_text())
+    record = stored["tasks"]["SyntheticDiverse-v0"]["item-ucb"]
+    assert (record["trials"], record["seed"]) == (3, 1000)
+    assert f"alpha={record['params']['alpha']}" in done.stdout
