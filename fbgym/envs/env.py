@@ -15,7 +15,7 @@ from fbgym.envs.source import Source
 
 Step: TypeAlias = tuple[Any, float, bool, bool, dict[str, Any]]
 
-_PAGE_BYTES = 1 << 16  # features are gathered this much at a time, so that they stay in cache
+_PAGE_BYTES = 1 << 17  # features are gathered this much at a time, so that they stay in cache
 
 
 class InvalidActionError(gym.error.InvalidAction, ValueError):

@@ -24,6 +24,7 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int, actions: "array[int]")
     """Play one episode, appending to `actions`. The agent sees neither `env` nor `info`."""
     tally = Tally()
     act, update, step = agent.act, agent.update, env.step
+    add, record = tally.add, actions.append
     obs, _ = env.reset(seed=seed)
     reward: Any
     over = False
@@ -32,8 +33,8 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int, actions: "array[int]")
         following, reward, _, over, info = step(action)
         if info["accepted"]:
             update(obs, action, reward)
-        tally.add(reward, info)
-        actions.append(action)
+        add(reward, info)
+        record(action)
         obs = following
     return tally
 

@@ -23,7 +23,9 @@ _ACTIVE = re.compile(r"[\\`*_\[\]|~$@]|^[=+-]|:(?=\S)|(?<=www)\.", re.IGNORECASE
 def overall_head(folder: PathLike = "leaderboards", n_rows: int = 5) -> str:
     """The first rows of the overall table; nothing while no board has two entries."""
     tables = [table for table in read_pages(Path(folder))[0].tables if table.title == "Overall"]
-    return "".join(_table(replace(table, rows=table.rows[:n_rows])) + "\n" for table in tables)
+    return "".join(
+        markdown_table(replace(table, rows=table.rows[:n_rows])) + "\n" for table in tables
+    )
 
 
 def write_tables(pages: Sequence[Page], folder: Path) -> None:
@@ -51,14 +53,14 @@ def _texts(pages: Sequence[Page], folder: Path) -> dict[Path, str]:
 
 
 def _page(page: Page) -> str:
-    parts = [_GENERATED, f"# {page.title}", *map(_escaped, page.paragraphs)]
+    parts = [_GENERATED, f"# {page.title}", *map(escaped, page.paragraphs)]
     for table in page.tables:
-        parts += [f"## {table.title}", _table(table), _escaped(table.note)]
+        parts += [f"## {table.title}", markdown_table(table), escaped(table.note)]
     parts += ["[All boards](README.md)"] if page.name else []
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _table(table: Table) -> str:
+def markdown_table(table: Table) -> str:
     rule = ["--:" if column in table.numeric else "---" for column in table.columns]
     rows = [table.columns, rule, *([_cell(cell) for cell in row] for row in table.rows)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
@@ -66,9 +68,9 @@ def _table(table: Table) -> str:
 
 def _cell(cell: Cell) -> str:
     target = f"{cell.page}.md" if cell.page else cell.file or cell.url
-    text = _escaped(cell.text)
+    text = escaped(cell.text)
     return f"[{text}]({quote(target, safe='/:?=&#%@+')})" if target else text
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return html.escape(_ACTIVE.sub(r"\\\g<0>", text), quote=False)

@@ -14,8 +14,7 @@ from fbgym.evaluation.statistics import Estimate, cautions, standings
 from fbgym.evaluation.store import plain
 from fbgym.leaderboard.documents import write_text
 from fbgym.report.board_pages import Cell, Table
-from fbgym.report.markdown import _escaped as escaped
-from fbgym.report.markdown import _table as markdown_table
+from fbgym.report.markdown import escaped, markdown_table
 from fbgym.report.text import digits_for, interval, number, write_csv
 from fbgym.reproduction.claims import CLAIMS
 from fbgym.reproduction.drawing import save_figure

@@ -77,11 +77,13 @@ def _low_rank(mixing: Matrix, most: int) -> tuple[Floats, Floats] | None:
     most = min(most, n_users // 2)
     if n_users > LARGEST_STATE and not isinstance(mixing, np.ndarray):
         return None  # a large sparse graph is of high rank, and its sketch would dwarf it
-    # A random sketch with more columns than the rank spans the same space as W.
-    sketch = mixing @ np.random.default_rng(0).standard_normal((n_users, most + 8))
-    basis, values, _ = np.linalg.svd(np.asarray(sketch), full_matrices=False)
-    rank = np.count_nonzero(values > _NEGLIGIBLE * values[0])
-    return None if rank > most else (basis[:, :rank], basis[:, :rank].T @ mixing)
+    for highest in sorted({min(most, 32), most}):  # a small rank is cheaper to find
+        # A random sketch with more columns than the rank spans the same space as W.
+        sketch = mixing @ np.random.default_rng(0).standard_normal((n_users, highest + 8))
+        basis, values, _ = np.linalg.svd(np.asarray(sketch), full_matrices=False)
+        if (rank := np.count_nonzero(values > _NEGLIGIBLE * values[0])) <= highest:
+            return basis[:, :rank], basis[:, :rank].T @ mixing
+    return None
 
 
 def _dense(matrix: Matrix) -> Floats:
