@@ -22,5 +22,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[test,lint]"
+	$(BIN)/pip install --quiet -e ".[test,lint,bench,peers]"
 	touch $@

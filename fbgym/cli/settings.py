@@ -8,8 +8,8 @@ from typing import Any
 from fbgym import checks
 from fbgym.errors import SettingError
 from fbgym.evaluation.jobs import Entrant, Task
-from fbgym.evaluation.tuned import tuning_record
-from fbgym.registry import agent_parameters, built_in_agents
+from fbgym.evaluation.tuned import tuned_params
+from fbgym.registry import agent_parameters, built_in_agents, is_built_in
 
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
 
@@ -44,8 +44,8 @@ def parse_entrants(
     names = [name for name, *_ in words]
     chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
     if tuned_for is not None:
-        for name in chosen:
-            chosen[name] |= (tuning_record(name, tuned_for) or {}).get("params", {})
+        for name in filter(is_built_in, chosen):
+            chosen[name] |= tuned_params(name, tuned_for)
     for key, value in sorted(parse_settings(params).items(), key=lambda pair: "." in pair[0]):
         owner, _, parameter = key.rpartition(".")
         for name in [checks.known("agent", owner, chosen)] if owner else _takers(parameter, chosen):

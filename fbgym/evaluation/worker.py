@@ -41,7 +41,13 @@ class Worker:
             process.kill()
         assert process.stdin
         assert process.stdout
-        clock = threading.Timer(time_limit or threading.TIMEOUT_MAX, process.kill)
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            process.kill()
+
+        clock = threading.Timer(time_limit or threading.TIMEOUT_MAX, expire)
         clock.start()
         try:
             pickle.dump(message, process.stdin)
@@ -49,13 +55,15 @@ class Worker:
             outcome: Run | Failure | FbgymError = pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             _end(process)
-            clock.join(timeout=0.1)
             cause = f"its process died with exit status {process.returncode}"
-            if not clock.is_alive():
+            if expired.is_set():
                 cause = f"it passed the time limit of {time_limit:g} s"
             return Failure(job.entrant.label, job.seed, cause)
         finally:
             clock.cancel()
+            clock.join()
+            if expired.is_set():  # perhaps just as the run ended; the next needs a new process
+                _end(process)
         if isinstance(outcome, FbgymError):
             raise outcome
         return outcome
