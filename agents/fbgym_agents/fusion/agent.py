@@ -1,0 +1,119 @@
+"""The policy: predict, add the value of what a pick would teach, learn, and now and then refit."""
+
+import math
+from array import array
+from typing import ClassVar
+
+import numpy as np
+
+from fbgym import Observation, Problem, Range, SearchSpace, checks
+from fbgym.arrays import Floats
+from fbgym_agents.choice import Chooser
+from fbgym_agents.fusion.history import Appearances
+from fbgym_agents.fusion.priors import prior_model
+from fbgym_agents.fusion.refit import refit
+from fbgym_agents.fusion.rounds import learn, score
+from fbgym_agents.fusion.sides import item_side, user_side
+
+_FEWEST_NEW = 8  # rewards between refits
+_FIRST_NOISE, _LEAST_NOISE = 0.5, 0.01  # as shares of the rewards' variance
+_WILDEST = 6.0  # standard deviations: a reward beyond this counts in full only from the next refit
+_NO_FEATURES = np.zeros(0, np.float32)
+
+
+class Fusion:
+    """A sum of Gaussian effects of users, items and the graph, whose sizes it learns."""
+
+    search_space: ClassVar[SearchSpace] = {
+        "exploration": Range(0.1, 2.5, log=True),
+        "prior_scale": Range(0.2, 5.0, log=True),
+    }
+
+    def __init__(
+        self,
+        problem: Problem,
+        rng: np.random.Generator,
+        exploration: float = 0.5,
+        prior_scale: float = 1.0,
+        latent_dim: int = 6,
+        graph_dim: int = 32,
+        n_neighbours: int = 32,
+        refit_growth: float = 1.15,
+        learn_variances: bool = True,
+    ) -> None:
+        self._exploration = checks.number("exploration", exploration)
+        self._growth = checks.number("refit_growth", refit_growth, least=1.01)
+        self._learns_variances = checks.one_of("learn_variances", learn_variances, (True, False))
+        self.model, self._taste_variances, self._appeal_variances = prior_model(
+            problem,
+            checks.count("latent_dim", latent_dim, least=0, most=1000),
+            checks.count("graph_dim", graph_dim, least=0, most=1000),
+            checks.count("n_neighbours", n_neighbours, least=0),
+            checks.number("prior_scale", prior_scale, least=0.01, most=100),
+        )
+        self._clicks, self._horizon = problem.clicks, problem.horizon
+        self._noise = 0.0 if problem.clicks else _FIRST_NOISE
+        self._centre, self._scale = 0.0, float(problem.clicks)  # these standardise a reward
+        self._precision_per_round = 1.0  # that an item gains, if picks are spread evenly
+        self._users, self._items, self._rewards = Appearances(), Appearances(), array("d")
+        self._next_refit = float(_FEWEST_NEW)
+        self._rng = np.random.default_rng(rng.integers(2**63))  # apart from the draws of `act`
+        self._chooser = Chooser(rng)
+
+    def scores(self, obs: Observation) -> Floats:
+        """In logits for clicks, and otherwise in standard deviations of the rewards so far."""
+        rounds_left = max(self._horizon - len(self._rewards), 0)
+        return score(
+            self.model,
+            obs["user"],
+            obs.get("user_features", _NO_FEATURES),
+            obs["items"],
+            obs["features"],
+            self._clicks,
+            self._exploration,
+            rounds_left * self._precision_per_round,
+        )
+
+    def act(self, obs: Observation) -> int:
+        return self._chooser.best(self.scores(obs), obs["mask"])
+
+    def update(self, obs: Observation, action: int, reward: float) -> None:
+        if not math.isfinite(reward) or (self._clicks and not 0 <= reward <= 1):
+            wanted = "0 or 1, as the Problem has clicks" if self._clicks else "a finite number"
+            raise ValueError(f"The reward must be {wanted}, not {reward}")
+        if not 0 <= action < len(obs["items"]):
+            raise ValueError("The action is not one of the observation's slots")
+        if (item := obs["items"].item(action)) < 0:
+            return
+        user = int(obs["user"])
+        traits = np.asarray(obs.get("user_features", _NO_FEATURES), np.float32)
+        features = np.asarray(obs["features"][action], np.float32)
+        target = min(max((float(reward) - self._centre) * self._scale, -_WILDEST), _WILDEST)
+        learn(self.model, user, traits, item, features, target, self._noise)
+        self._users.add(user, traits)
+        self._items.add(item, features)
+        self._rewards.append(reward)
+        if (count := len(self._rewards)) >= self._next_refit:
+            self._next_refit = max(count + _FEWEST_NEW, count * self._growth)
+            self._refit()
+
+    def _refit(self) -> None:
+        model, rewards = self.model, np.array(self._rewards)
+        if not self._clicks:
+            self._centre = float(rewards.mean())
+            self._scale = float(1 / rewards.std()) if np.ptp(rewards) else 0.0
+        users, items = user_side(model, self._users), item_side(model, self._items)
+        targets = (rewards - self._centre) * self._scale
+        slopes, curvatures = refit(users, items, targets, self._noise, self._rng)
+        users.save()
+        items.save()
+        self._precision_per_round = float(curvatures.mean()) / len(items.means)
+        if not self._learns_variances:
+            return
+        self._taste_variances.learn(model.taste_priors, users.kinds, users.means, users.precisions)
+        self._appeal_variances.learn(
+            model.appeal_priors, items.kinds, items.means, items.precisions
+        )
+        if not self._clicks:  # squared residuals over their degrees of freedom, and the guess twice
+            squares, freedom = self._noise**2 * (slopes @ slopes), self._noise * curvatures.sum()
+            self._noise = max(float((squares + 2 * _FIRST_NOISE) / (freedom + 2)), _LEAST_NOISE)

@@ -1,0 +1,239 @@
+"""Kernels that predict one round and learn from it.
+
+A user and an item each have weights, which are Gaussian, and a context, which the other's weigh:
+
+    user: weights (latent taste, bias, taste for features)    context (latent taste, 1, traits)
+    item: weights (factors, bias, appeal to traits)           context (factors, 1, features)
+
+The prediction is the sum of both products, with the latent product counted once. Beliefs are
+(rows, 2, width) arrays of means and of the precision that rewards have added to the prior's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fbgym.arrays import Floats, Ints
+from fbgym.jit import kernel
+
+_ONE = np.float32(1)
+
+
+class Model(NamedTuple):
+    """A user's weights sum rows of `tastes`: the shared ones, their neighbours', and their own."""
+
+    tastes: Floats  # rows: 1 + traits, then what each user passes on, then what each one keeps
+    taste_priors: Floats  # variances: a row for each shared row, then one for each other kind
+    appeals: Floats  # a row for each item
+    appeal_priors: Floats  # (1, width)
+    places: Floats  # a user's traits are their place in the graph, then their features
+    starts: Ints  # these three are `Neighbours`
+    neighbours: Ints
+    closeness: Floats
+    user_scaling: Floats  # (2, features): a centre to subtract, and a factor
+    item_scaling: Floats
+
+
+@kernel
+def surprise(reward: float, mean: float, variance: float, noise: float) -> tuple[float, float]:
+    """The slope and the curvature, in the mean, of the log chance of a reward.
+
+    A noise of 0 stands for clicks, whose chance is the logistic of the prediction.
+    """
+    if noise > 0:
+        return (reward - mean) / (noise + variance), 1 / (noise + variance)
+    flattening = _flattening(variance)
+    chance = 1 / (1 + np.exp(-flattening * mean))
+    return flattening * (reward - chance), flattening**2 * chance * (1 - chance)
+
+
+@kernel
+def _flattening(variance: float) -> float:
+    """E logistic(N(m, variance)) ≈ logistic(flattening · m)."""
+    return float(1 / np.sqrt(1 + np.pi / 8 * variance))
+
+
+@kernel
+def _variance(prior: float, precision: float) -> float:
+    return prior / (_ONE + prior * precision)  # type: ignore[return-value]
+
+
+@kernel
+def _sources(model: Model, user: int, traits: Floats) -> tuple[Ints, Floats]:
+    """The rows of `tastes` that make a user's weights, and the load of each."""
+    n_shared, n_users = len(traits), len(model.places)
+    first, n_near = model.starts[user], model.starts[user + 1] - model.starts[user]
+    rows, loads = np.arange(n_shared + n_near + 1), np.ones(n_shared + n_near + 1, np.float32)
+    for row in range(n_shared):
+        loads[row] = traits[row]
+    for edge in range(n_near):
+        rows[n_shared + edge] = n_shared + model.neighbours[first + edge]
+        loads[n_shared + edge] = model.closeness[first + edge]
+    rows[-1] = n_shared + n_users + user
+    return rows, loads
+
+
+@kernel
+def _describe_user(
+    model: Model, user: int, features: Floats
+) -> tuple[Floats, Floats, Ints, Floats]:
+    """Their weights' means, variances and shared variances; their context; and its sources."""
+    tastes, priors, places, scaling = (
+        model.tastes,
+        model.taste_priors,
+        model.places,
+        model.user_scaling,
+    )
+    if not 0 <= user < len(places) or len(features) != scaling.shape[1]:
+        raise ValueError("The observation's user does not fit the sizes that the Problem gives")
+    context = np.ones(model.appeals.shape[2], np.float32)
+    n_shared = len(priors) - 2
+    n_latent = len(context) - n_shared
+    for column in range(places.shape[1]):
+        context[n_latent + 1 + column] = places[user, column]
+    for column in range(len(features)):
+        context[column - len(features)] = (features[column] - scaling[0, column]) * scaling[
+            1, column
+        ]
+    rows, loads = _sources(model, user, context[n_latent:])
+    weights = np.zeros((3, tastes.shape[2]), np.float32)
+    for source in range(len(rows)):
+        row, load = rows[source], loads[source]
+        kind, part = min(source, n_shared) + (source == len(rows) - 1), 1 + (source < n_shared)
+        for column in range(tastes.shape[2]):
+            weights[0, column] += load * tastes[row, 0, column]
+        for column in range(tastes.shape[2]):
+            weights[part, column] += load**2 * _variance(
+                priors[kind, column], tastes[row, 1, column]
+            )
+    for column in range(tastes.shape[2]):
+        weights[1, column] += weights[2, column]
+    weights[2, n_latent] = 0  # the user's bias is the same in every slot, so not worth exploring
+    for column in range(n_latent):
+        context[column] = weights[0, column]
+    return weights, context, rows, loads
+
+
+@kernel
+def _predict(
+    model: Model, weights: Floats, user_context: Floats, items: Ints, features: Floats
+) -> tuple[Floats, Floats]:
+    """For each slot: the mean, its variance and the part that other users share; its context."""
+    appeals, priors, scaling = model.appeals, model.appeal_priors, model.item_scaling
+    if features.shape != (len(items), scaling.shape[1]) or items.max() >= len(appeals):
+        raise ValueError("The observation's items do not fit the sizes that the Problem gives")
+    n_latent = weights.shape[1] - 1 - features.shape[1]
+    contexts = np.ones((len(items), weights.shape[1]), np.float32)
+    moments = np.zeros((len(items), 3))
+    for slot, item in enumerate(items):
+        if item < 0:
+            continue
+        mean = of_item = of_user = shared = np.float32(0)
+        scaled = contexts[slot, n_latent + 1 :]
+        for column in range(len(scaled)):
+            scaled[column] = (features[slot, column] - scaling[0, column]) * scaling[1, column]
+        for column in range(n_latent):
+            contexts[slot, column] = appeals[item, 0, column]
+            mean -= appeals[item, 0, column] * user_context[column]
+            of_user += weights[1, column] * _variance(priors[0, column], appeals[item, 1, column])
+        for column in range(len(user_context)):
+            mean += appeals[item, 0, column] * user_context[column]
+            of_item += user_context[column] ** 2 * _variance(
+                priors[0, column], appeals[item, 1, column]
+            )
+        for column in range(weights.shape[1]):
+            mean += weights[0, column] * contexts[slot, column]
+            of_user += weights[1, column] * contexts[slot, column] ** 2
+            shared += weights[2, column] * contexts[slot, column] ** 2
+        moments[slot, 0], moments[slot, 1], moments[slot, 2] = (
+            mean,
+            of_item + of_user,
+            of_item + shared,
+        )
+    return moments, contexts
+
+
+@kernel
+def score(
+    model: Model,
+    user: int,
+    user_features: Floats,
+    items: Ints,
+    features: Floats,
+    clicks: bool,
+    exploration: float,
+    future: float,
+) -> Floats:
+    """Each slot's prediction plus a bonus. `future` is the precision that an item may yet gain."""
+    weights, context, _, _ = _describe_user(model, user, user_features)
+    moments, _ = _predict(model, weights, context, items, features)
+    scores = np.empty(len(items))
+    for slot, item in enumerate(items):
+        mean, variance, shared = moments[slot, 0], moments[slot, 1], moments[slot, 2]
+        bonus = exploration * np.sqrt(shared * np.log1p(future * shared))
+        scores[slot] = (
+            (mean * _flattening(variance) if clicks else mean) + bonus if item >= 0 else -np.inf
+        )
+    return scores
+
+
+@kernel
+def _correct(
+    beliefs: Floats,
+    row: int,
+    priors: Floats,
+    kind: int,
+    context: Floats,
+    slope: float,
+    curvature: float,
+) -> None:
+    step, gain = np.float32(slope), np.float32(curvature)
+    for column in range(len(context)):
+        variance = _variance(priors[kind, column], beliefs[row, 1, column])
+        beliefs[row, 0, column] += step * variance * context[column]
+        beliefs[row, 1, column] += gain * context[column] ** 2
+
+
+@kernel
+def learn(
+    model: Model,
+    user: int,
+    user_features: Floats,
+    item: int,
+    features: Floats,
+    reward: float,
+    noise: float,
+) -> None:
+    """One step of assumed-density filtering."""
+    items = np.full(1, item)
+    weights, context, rows, loads = _describe_user(model, user, user_features)
+    moments, contexts = _predict(model, weights, context, items, np.expand_dims(features, 0))
+    slope, curvature = surprise(reward, moments[0, 0], moments[0, 1], noise)
+
+    tastes, priors, item_context = model.tastes, model.taste_priors, contexts[0]
+    for source, load in enumerate(loads):
+        kind = min(source, len(priors) - 2) + (source == len(rows) - 1)
+        _correct(
+            tastes, rows[source], priors, kind, item_context, load * slope, load**2 * curvature
+        )
+    _correct(model.appeals, item, model.appeal_priors, 0, context, slope, curvature)
+
+
+@kernel
+def settled_surprises(
+    rewards: Floats, means: Floats, explained: Floats, variances: Floats, noise: float
+) -> Floats:
+    """(2, rounds): `surprise` for rounds that the means have already learned from.
+
+    Learning moved a mean by explained · slope, so Newton's method solves for the slope.
+    """
+    settled = np.empty((2, len(rewards)), np.float32)
+    for t in range(len(rewards)):
+        slope = curvature = 0.0
+        for _ in range(1 if noise > 0 else 3):
+            wanted, curvature = surprise(
+                rewards[t], means[t] - explained[t] * slope, variances[t], noise
+            )
+            slope += (wanted - slope) / (1 - explained[t] * curvature)
+        settled[0, t], settled[1, t] = slope, curvature
+    return settled
