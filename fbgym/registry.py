@@ -3,9 +3,10 @@
 import functools
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Callable, Mapping
-from importlib import import_module, metadata
+from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -100,6 +101,7 @@ def _import_file(path: Path) -> ModuleType:
     if name not in sys.modules:
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))
+        _check_neighbours(path, text)
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
@@ -108,3 +110,12 @@ def _import_file(path: Path) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _check_neighbours(path: Path, text: bytes) -> None:
+    """Python would quietly give two agents, each with its own helper.py, the same one."""
+    for found in re.findall(rb"^\s*(?:from|import) +(\w+)", text, re.MULTILINE):
+        beside = path.with_name(f"{found.decode()}.py")
+        spec = util.find_spec(beside.stem) if beside.is_file() else None
+        if spec and spec.origin and Path(spec.origin).resolve() != beside:
+            raise ImportError(f"it imports {beside}, but {spec.origin} has that name. Rename one")

@@ -112,7 +112,7 @@ def upper_bounds(
 ) -> int:
     """Score each slot z·φ + α_u √(zᵀ Cov(φ) z) + α_a √(φᵛᵀ C⁻¹ φᵛ), or −∞ if it is padded.
 
-    Gives the best slot, or −1 if there is a tie to break.
+    Gives the best slot, or −1 if it may be tied.
     """
     size, n_features = user_belief.shape[1], features.shape[1]
     _check(items, features, item_factors, size)
@@ -123,7 +123,7 @@ def upper_bounds(
     spreads = contexts @ user_belief.T
     latent_square = _squared(user_belief[size, n_features:])
     flat_beliefs = item_beliefs.reshape(len(item_beliefs), item_beliefs[0].size)
-    best, top = -1, -np.inf
+    best, top, second = -1, -np.inf, -np.inf
     for slot in range(len(items)):
         item, variance = items[slot], 0.0
         if item < 0 or not mask[slot]:
@@ -134,9 +134,11 @@ def upper_bounds(
         user_bonus = alpha_user * math.sqrt(max(variance, 0.0))
         item_bonus = alpha_items[item] * _deviation(flat_beliefs, item, latent_square)
         scores[slot] = score = spreads[slot, size] + user_bonus + item_bonus
-        if score >= top:
-            best, top = slot if score > top else -1, score
-    return best
+        if score > top:
+            best, top, second = slot, score, top
+        elif score > second:
+            second = score
+    return best if top - second > 1e-9 * abs(top) else -1
 
 
 @kernel

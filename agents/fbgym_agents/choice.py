@@ -8,6 +8,8 @@ from fbgym import Observation
 from fbgym.arrays import Floats, Ints
 from fbgym.jit import kernel
 
+TIE = 1e-12  # BLAS rounds equal rows differently, so scores this close, relatively, are tied
+
 
 class Chooser:
     """An agent's random choices. It draws ahead, since one draw at a time costs a microsecond."""
@@ -34,14 +36,16 @@ class Chooser:
 def _best(scores: Any, mask: Ints, uniform: float) -> int:
     if len(scores) != len(mask):
         raise ValueError("The observation's mask and items differ in length")
-    top, n_tied = -np.inf, 0
+    top = -np.inf
     for slot in range(len(scores)):
-        if mask[slot]:
-            n_tied = 1 if scores[slot] > top else n_tied + (scores[slot] == top)
-            top = scores[slot] if scores[slot] > top else top
+        if mask[slot] and scores[slot] > top:
+            top = scores[slot]
+    floor, n_tied = top * (1 - np.sign(top) * TIE), 0
+    for slot in range(len(scores)):
+        n_tied += mask[slot] != 0 and scores[slot] >= floor
     to_skip = int(uniform * n_tied)
     for slot in range(len(scores)):
-        if mask[slot] and scores[slot] == top:
+        if mask[slot] and scores[slot] >= floor:
             if to_skip == 0:
                 return slot
             to_skip -= 1

@@ -8,6 +8,7 @@ from fbgym import Observation, Problem, Range, SearchSpace, checks
 from fbgym.arrays import Floats
 from fbgym_agents.beliefs import condition, own_upper_bounds, prior_beliefs
 from fbgym_agents.choice import Chooser
+from fbgym_agents.feedback import finite
 
 _CONSTANT = np.ones(1)
 
@@ -41,7 +42,7 @@ class DisjointLinUCB:
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         if (item := obs["items"][action]) >= 0:
-            condition(self._beliefs[item], self._context(obs), float(reward))
+            condition(self._beliefs[item], self._context(obs), finite(reward))
 
     def _context(self, obs: Observation) -> Floats:
         return obs["user_features"].astype(np.float64) if self._has_features else _CONSTANT

@@ -4,7 +4,7 @@ An item is z = (x, v): its observed features, and factors that are learned. A us
 φ = Θ w_u mixes the parameters of those who influence them. The expected reward is z · φ.
 """
 
-import math
+import operator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from fbgym import Observation, Problem, SettingError, checks
 from fbgym.arrays import Floats
 from fbgym_agents.beliefs import describe, prior_beliefs, refit_item, upper_bounds
 from fbgym_agents.choice import Chooser
+from fbgym_agents.feedback import finite
 from fbgym_agents.tastes import Tastes
 
 _INITIAL_SPREAD = 0.1
@@ -53,11 +54,10 @@ class FactorModel:
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         """One step of alternating least squares: the tastes first, and then the item."""
-        if not math.isfinite(reward):
-            raise ValueError(f"The reward must be a finite number, not {reward}")
-        item = describe(obs["items"], obs["features"], self.item_factors, action, self._context)
+        slot = operator.index(action)
+        item = describe(obs["items"], obs["features"], self.item_factors, slot, self._context)
         if item >= 0:
-            self._learn(obs["user"], item, self._context, float(reward))
+            self._learn(obs["user"], item, self._context, finite(reward))
 
     def _learn(self, user: int, item: int, context: Floats, reward: float) -> None:
         taste = self.tastes.learn(user, context, reward)

@@ -8,6 +8,7 @@ import numpy as np
 from fbgym import Observation, Problem, Range, SearchSpace, checks
 from fbgym.arrays import Floats
 from fbgym_agents.choice import Chooser
+from fbgym_agents.feedback import finite
 
 
 class ItemUCB:
@@ -40,7 +41,7 @@ class ItemUCB:
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         if (item := obs["items"].item(action)) >= 0:
-            self._totals[item] += reward
+            self._totals[item] += finite(reward)
             self._picks[item] += 1
             picks = self._picks[item]
             self._bounds[item] = self._totals[item] / picks + self._alpha / math.sqrt(picks)

@@ -11,6 +11,7 @@ from fbgym.arrays import Floats
 from fbgym_agents.choice import Chooser
 from fbgym_agents.factorization.als import fit_als
 from fbgym_agents.factorization.ratings import Ratings
+from fbgym_agents.feedback import finite
 
 
 class RefittedMF:
@@ -62,7 +63,7 @@ class RefittedMF:
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         if (item := obs["items"].item(action)) >= 0:
-            self._log.extend((obs["user"], item, reward))
+            self._log.extend((obs["user"], item, finite(reward)))
         if len(self._log) >= 3 * self._next_fit:
             self._refit()
             self._next_fit = math.ceil(self._next_fit * self._growth)

@@ -8,6 +8,7 @@ from fbgym import Observation, Problem, Range, SearchSpace, checks
 from fbgym.arrays import Floats
 from fbgym_agents import particles
 from fbgym_agents.choice import Chooser
+from fbgym_agents.feedback import finite
 
 
 class ParticleThompson:
@@ -49,6 +50,7 @@ class ParticleThompson:
         self._lineage = np.arange(n_particles, dtype=np.int32)[None].repeat(2, axis=0)
         self._clock = np.zeros(2, np.int64)
         self._histories: list[Floats] = [np.empty((0, 3))] * n_rows
+        self._users = range(problem.n_users)  # refuses a user whose row would be an item's
         self._normals = np.empty((n_particles, 2 * rank + 1))
         self.weights = np.full(n_particles, 1 / n_particles)
 
@@ -59,7 +61,7 @@ class ParticleThompson:
             self._born,
             self._lineage,
             self.weights,
-            self._histories[obs["user"]],
+            self._histories[self._users[obs["user"]]],
             obs["items"],
             self._first_item,
             self._noise,
@@ -72,7 +74,7 @@ class ParticleThompson:
         return self._chooser.best(self.scores(obs), obs["mask"])
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        user, item = int(obs["user"]), self._first_item + obs["items"].item(action)
+        user, item = self._users[obs["user"]], self._first_item + obs["items"].item(action)
         if item < self._first_item:  # a padded slot
             return
         if self._clock[particles.NOW] + 1 == len(self._lineage):
@@ -87,7 +89,7 @@ class ParticleThompson:
             item,
             self._histories[user],
             self._histories[item],
-            float(reward),
+            finite(reward),
             self._noise,
             self._prior_scale,
             self._max_history,

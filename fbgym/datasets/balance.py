@@ -26,8 +26,8 @@ def bias_of(
     """Why a replay would be biased, and the way out; None if nothing plainly says so."""
     timed, n_clicks = "time" in table.places, np.count_nonzero(events.clicks)
     apart = np.count_nonzero(np.diff(events.clicks)) == 1
-    if not timed and apart and min(n_clicks, len(events) - n_clicks) >= 10:
-        return f"{table.name} is sorted by click. Add a time column, or keep the order of logging."
+    if apart and min(n_clicks, len(events) - n_clicks) >= 10:
+        return f"{table.name} is sorted by click. Give the events' real times, or their real order."
     rows = np.arange(len(events))
     stretches = {f"in one of {n} stretches": rows * n // len(events) for n in _STRETCHES}
     found = _imbalance(events, pools, item_ids, {**contexts, **stretches})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Labels
@@ -19,6 +20,7 @@ from fbgym.errors import DataError, SettingError
 
 # Any other column might have been written after the click, and so give it away.
 _USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
+_MOST_WITNESSES, _MOST_CATEGORIES = 20, 50
 
 
 def read_log(
@@ -36,7 +38,10 @@ def read_log(
         described = [p for p in table.others() if _USER_FEATURE.match(plain(table.header[p]))]
     else:
         described = table.named(user_feature_columns)
-    columns, traits = table.read(described)
+    # With no propensities, a column that is left out may show what the log was targeted on.
+    vouched = "propensity" in table.places or allow_bias
+    unused = [] if vouched else [p for p in table.others() if p not in described][:_MOST_WITNESSES]
+    columns, traits = table.read([*described, *unused])
     item_ids, pools, pool_of, shown = _offers(columns)
     values = _values(columns)
     usable, notes = _usable(
@@ -48,6 +53,7 @@ def read_log(
         traits = [column[usable] for column in traits]
         item_ids, pools, pool_of, shown = _offers(columns)
 
+    traits, witnesses = traits[: len(described)], traits[len(described) :]
     profiles, profile_of, feature_notes = encode_rows(traits, len(shown))
     user_ids, users, influence = _users(columns.get("user"), profiles, profile_of, n_groups)
     slots = labels(columns["position"])[1] + 1 if "position" in columns else np.zeros_like(shown)
@@ -72,6 +78,9 @@ def read_log(
     if "user" in columns and profiles.size:
         groups = group_users(profiles, n_groups).of(profiles)
         contexts["for users of like features"] = groups[profile_of[order]]
+    for column in witnesses:
+        if _may_describe_visitors(column.codes, shown, clicks):
+            contexts[f"for one value of {column.name!r}"] = column.codes[order]
     if bias := bias_of(table, events, pools, item_ids, contexts):
         if not allow_bias:
             raise DataError(f"{bias} allow_bias=True replays it all the same.")
@@ -88,6 +97,15 @@ def read_log(
         influence=influence,
         notes=(*notes, *feature_notes, *_unused(table, described, user_feature_columns)),
     )
+
+
+def _may_describe_visitors(codes: Ints, shown: Ints, clicks: Ints) -> bool:
+    """A few categories, which neither follow from the item nor are filled in only by a click."""
+    n_values = int(codes.max()) + 1
+    if n_values > _MOST_CATEGORIES or len(np.unique(codes[clicks == 0])) < 2:
+        return False
+    by_item = sparse.csr_array((np.ones(len(codes)), (shown, codes)))
+    return bool(by_item.max(axis=1).sum() < 0.95 * len(codes))
 
 
 def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:

@@ -9,13 +9,11 @@ def _ids(*things: str) -> tuple[str, ...]:
 
 
 USER = Role("user", (*_ids("user", "customer", "visitor", "member", "reviewer"), "uid"))
+_ITEM_KINDS = ("movie", "product", "article", "artist", "track", "song", "book", "video")
 ITEM = Role(
     "item",
-    (
-        *_ids("item", "movie", "product", "article", "artist", "track", "song", "book", "video"),
-        *_ids("action", "arm"),
-        *("iid", "asin", "isbn", "sku"),
-    ),
+    (*_ids("item", *_ITEM_KINDS, "action", "arm"), "iid", "asin", "isbn", "sku"),
+    kinds=_ITEM_KINDS,
 )
 CLICK = Role("click", ("click", "clicked", "is_click", "clicks", "reward", "label"))
 RATING = Role(
@@ -23,7 +21,8 @@ RATING = Role(
     ("rating", "ratings", "book_rating", "stars", "overall", "score", "liked", *CLICK.spellings),
     required=False,
 )
-TIME = Role("time", ("time", "timestamp", "datetime", "date", "ts", "event_time"), required=False)
+# Beside a timestamp, a column called "time" is more likely a duration.
+TIME = Role("time", ("timestamp", "datetime", "event_time", "time", "date", "ts"), required=False)
 
 # In a directed graph the source influences the target.
 _ENDS = ("user", "user_id", "node", "id")

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -38,6 +39,7 @@ class Role:
     spellings: tuple[str, ...]  # the earliest that is found is taken
     required: bool = True
     given: object = None  # the column that the user named
+    kinds: tuple[str, ...] = ()  # things of which a table must hold only one, or say which it means
 
     def called(self, name: object) -> "Role":
         return replace(self, given=name)
@@ -55,6 +57,12 @@ class Role:
             if spelling in names:
                 return [place for place, name in enumerate(names) if name == spelling]
         return []
+
+    def rivals(self, header: Sequence[str], found: int) -> list[str]:
+        """A column of each kind, if the one that was found is itself only guessed from its kind."""
+        columns = {plain(name).removesuffix("id"): name for name in header}
+        guessed = self.given is None and plain(header[found]).removesuffix("id") in self.kinds
+        return [columns[kind] for kind in self.kinds if guessed and kind in columns]
 
 
 @dataclass(frozen=True)
@@ -124,12 +132,23 @@ def open_table(argument: str, given: Tabular, roles: Sequence[Role]) -> Table:
     return Table(name, header, _places(name, header, roles), read)
 
 
+def as_found(role: Role, argument: str, given: Tabular, roles: Sequence[Role]) -> Role:
+    """The role under the name that it has in this table, for other tables to look for first."""
+    table = open_table(argument, given, roles)
+    return role.called(table.header[table.places[role.name]])
+
+
 def _places(table: str, header: Sequence[str], roles: Sequence[Role]) -> dict[str, int]:
     places: dict[str, int] = {}
     for role in roles:
         found = role.among(header)
         if len(found) > 1:
             raise DataError(f"{table} has {len(found)} columns {header[found[0]]!r}. Keep one.")
+        if found and len(rivals := role.rivals(header, found[0])) > 1:
+            raise DataError(
+                f"{table}: the {role.name} could be {' or '.join(map(repr, rivals))}. "
+                f"Say which with {role.name}_column="
+            )
         if found and found[0] in places.values():
             raise DataError(f"{table}: {header[found[0]]!r} is named for two purposes")
         if found:
@@ -201,20 +220,37 @@ def _parquet_cells(path: Folder, header: list[str], places: list[int]) -> list[A
 
 
 def _text_cells(path: Folder, skip: int, separator: str, width: int, places: list[int]) -> Any:
-    names = [str(place) for place in range(width)]
+    kinds = {str(place): pa.string() if place in places else pa.binary() for place in range(width)}
     with _stream(path) as stream:
-        table = pa.csv.read_csv(
+        reader = pa.csv.open_csv(
             stream,
             # One thread holds one block of the file at a time, however wide the table.
-            pa.csv.ReadOptions(skip_rows=skip, column_names=names, use_threads=False),
+            pa.csv.ReadOptions(skip_rows=skip, column_names=list(kinds), use_threads=False),
             pa.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(_SEPARATORS) else "skip",
             ),
-            pa.csv.ConvertOptions(
-                include_columns=[names[place] for place in places],
-                column_types=dict.fromkeys(names, pa.string()),
-            ),
+            pa.csv.ConvertOptions(column_types=kinds),
         )
-    return table.columns
+        blocks = [_unswallowed(path, block, separator).select(places) for block in reader]
+    return [
+        pa.chunked_array([b.column(at) for b in blocks], pa.string()) for at in range(len(places))
+    ]
+
+
+def _unswallowed(path: Folder, block: Any, separator: str) -> Any:
+    """A stray quote makes one cell of the rows below it. Prose has a space after its commas."""
+    mark, n_marks = f"\\x{ord(separator):02x}", min(block.num_columns - 1, 8)
+    row = f"[^\\r\\n]*({mark}([^ \\r\\n{mark}][^\\r\\n{mark}]*)?){{{n_marks},}}"
+    for cells in block.columns:
+        text = bytes(cells.buffers()[-1] or b"")
+        if b"\n" in text or b"\r" in text:  # few columns have any, so few are searched
+            rows_within = pc.match_substring_regex(cells, f"[\\r\\n]{row}[\\r\\n]+({row}|$)")
+            if culprits := cells.filter(rows_within).cast(pa.binary())[:1].to_pylist():
+                raise DataError(
+                    f"{path}: the quotation mark before {culprits[0].splitlines()[0][:40]!r} is "
+                    "not closed on its line, so the rows below it would be lost. Remove it, or "
+                    "save the table with a program that quotes its cells."
+                )
+    return block

@@ -8,7 +8,7 @@ from fbgym.datasets.encoding import read_item_features
 from fbgym.datasets.interactions import Interactions
 from fbgym.datasets.own_interactions import read_graph, read_interactions
 from fbgym.datasets.roles import ITEM, RATING, USER, of_graph
-from fbgym.datasets.table import Tabular
+from fbgym.datasets.table import Tabular, as_found
 from fbgym.envs.interactions import N_CANDIDATES, POOL_SIZE, interaction_source, pool_length
 from fbgym.envs.source import Source
 
@@ -32,9 +32,9 @@ def from_tables(
     feature_columns: str | list[str] | None = None,
 ) -> Source:
     item = ITEM.called(item_column)
-    data = read_interactions(
-        interactions, [USER.called(user_column), item, RATING.called(rating_column)], threshold
-    )
+    columns = [USER.called(user_column), item, RATING.called(rating_column)]
+    data = read_interactions(interactions, columns, threshold)
+    item = as_found(item, "interactions", interactions, columns)
     ends = of_graph(source_column, target_column, weight_column, user_column)
     edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
     features, feature_notes = read_item_features(

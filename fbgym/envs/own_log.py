@@ -7,7 +7,7 @@ from fbgym.datasets.encoding import read_item_features
 from fbgym.datasets.groups import N_GROUPS
 from fbgym.datasets.own_interactions import read_graph
 from fbgym.datasets.own_log import read_log
-from fbgym.datasets.table import Tabular
+from fbgym.datasets.table import Tabular, as_found
 from fbgym.envs.replay import replay_source
 from fbgym.envs.source import MAX_CANDIDATES, Source
 from fbgym.errors import DataError
@@ -53,6 +53,7 @@ def from_tables(
         )
     ends = roles.of_graph(source_column, target_column, weight_column, user_column)
     edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
+    item = as_found(item, "log", log, columns)
     features, notes = read_item_features(item_features, item, data.item_ids, feature_columns)
     notes = (*data.notes, *graph_notes, *notes)
     return replay_source(replace(data, graph=edges, item_features=features, notes=notes), horizon)

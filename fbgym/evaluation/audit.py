@@ -24,6 +24,7 @@ from fbgym.seeding import agent_stream
 
 USER_BLIND = "best that ignores the user"
 ORACLE = "oracle"
+_ENOUGH_OFFERS = 20
 _MATERIAL = 0.1  # a probe must beat chance by this share, as well as beyond doubt
 
 
@@ -64,7 +65,11 @@ def audit(
             }
         )
     table = pd.DataFrame(rows)
-    table.attrs["notes"] = source.notes
+    offers = sum(
+        np.bincount(b.items[b.items >= 0], minlength=source.problem.n_items)
+        for b in source.episode(seed)
+    )
+    table.attrs = {"notes": source.notes, "offers": np.sum(offers) / np.count_nonzero(offers)}
     return table
 
 
@@ -83,6 +88,8 @@ def findings(table: pd.DataFrame) -> list[str]:
         return [*said, "The truth is unknown, so there is no oracle to compare with."]
     if scores[ORACLE] == chance:
         return [*said, "Even the oracle is at chance: there is nothing to learn here."]
+    if table.attrs["offers"] < _ENOUGH_OFFERS:  # each item's mean then knows who was offered it
+        return [*said, "Items are offered too seldom to tell whether personalisation matters."]
     share = (scores[USER_BLIND] - chance) / (scores[ORACLE] - chance)
     verdict = "cannot measure personalisation" if share > 0.95 else "rewards personalisation"
     return [

@@ -55,10 +55,15 @@ def evaluate(
     check_params(agent, entrant.params)
     jobs = [Job(task, entrant, seed) for seed in checked_seeds(seeds)]
     with Executor(workers, store, time_limit, scheduler) as executor:
-        runs, failures = split(executor.run(jobs))
+        runs, failures = split(executor.run(jobs, _stop_if_refused))
     if failures:
         raise RunError(failures, run_table(runs))
     return run_table(runs)
+
+
+def _stop_if_refused(outcome: Run | Failure) -> None:
+    if isinstance(outcome, Failure) and outcome.refused:
+        raise SettingError(outcome.cause)
 
 
 def run_table(runs: Sequence[Run]) -> pd.DataFrame:

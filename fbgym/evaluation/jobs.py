@@ -110,6 +110,7 @@ class Failure:
     cause: str
     round: int | None = None  # counted from 1
     traceback: str = ""
+    refused: bool = False  # the agent would not take its settings
 
     def __str__(self) -> str:
         where = "" if self.round is None else f", round {self.round}"

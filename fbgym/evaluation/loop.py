@@ -5,6 +5,9 @@ import sys
 import time
 import traceback
 from array import array
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -39,19 +42,33 @@ def play(env: gym.Env[Any, Any], agent: Agent, seed: int, actions: "array[int]")
     return tally
 
 
+class StaleImportError(Exception):
+    """A file has changed since this process may have imported it."""
+
+
 class Runner:
     """Runs jobs in this process on one thread, keeping the last environment for the next job."""
 
     def __init__(self) -> None:
         self._made: tuple[object, gym.Env[Any, Any]] | None = None
+        self._imported: dict[Path, bytes] = {}
 
     def run(self, job: Job) -> Run | Failure:
-        """Raises `FbgymError` for a fault in the settings or data, which no seed would escape."""
+        """Raises `FbgymError` if the agent cannot be loaded, or the environment made."""
         entrant = job.entrant
-        agent_class(entrant.agent)  # loads the agent's libraries, so that the limit reaches them
-        if job.code is not None and agent_code(entrant.agent).digest != job.code:
-            cause = "its code or libraries here differ from those that the runs started with"
-            return Failure(entrant.label, job.seed, cause)
+        found = agent_class(entrant.agent)  # loads its libraries, so that the limit reaches them
+        if (
+            job.code is not None and found.__module__ != "__main__"
+        ):  # a script's class is sent whole
+            code = agent_code(entrant.agent)
+            first_seen = {
+                path: self._imported.setdefault(path, text) for path, text in code.files.items()
+            }
+            if first_seen != code.files:
+                raise StaleImportError
+            if code.digest != job.code:
+                cause = "its code or libraries here differ from those that the runs started with"
+                return Failure(entrant.label, job.seed, cause)
         with _thread_pools(len(sys.modules)).limit(limits=1):
             return _attempt(job, self._env_for(job))
 
@@ -72,13 +89,15 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
 def _attempt(job: Job, env: gym.Env[Any, Any]) -> Run | Failure:
     source, entrant = source_of(env), job.entrant
     agent, actions = None, array("H")
+    # Copies, so that what one run does to them cannot reach the next.
+    problem, params = replace(source.problem), deepcopy(dict(entrant.params))
     started = time.perf_counter()
     try:
-        agent = make_agent(entrant.agent, source.problem, job.seed, **entrant.params)
+        agent = make_agent(entrant.agent, problem, job.seed, **params)
         tally = play(env, agent, job.seed, actions)
     except (Exception, SystemExit) as error:
         if agent is None and isinstance(error, SettingError):
-            raise
+            return Failure(entrant.label, job.seed, str(error), refused=True)
         failed_round = None if agent is None else len(actions) + 1
         cause = f"{type(error).__name__}: {error}"
         return Failure(entrant.label, job.seed, cause, failed_round, traceback.format_exc())

@@ -18,7 +18,7 @@ import cloudpickle
 
 from fbgym.errors import FbgymError
 from fbgym.evaluation.jobs import Failure, Job, Run
-from fbgym.evaluation.loop import Runner
+from fbgym.evaluation.loop import Runner, StaleImportError
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
@@ -52,7 +52,7 @@ class Worker:
         try:
             pickle.dump(message, process.stdin)
             process.stdin.flush()
-            outcome: Run | Failure | FbgymError = pickle.load(process.stdout)
+            outcome: Run | Failure | FbgymError | StaleImportError = pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             _end(process)
             cause = f"its process died with exit status {process.returncode}"
@@ -64,6 +64,9 @@ class Worker:
             clock.join()
             if expired.is_set():  # perhaps just as the run ended; the next needs a new process
                 _end(process)
+        if isinstance(outcome, StaleImportError):
+            _end(process)
+            return self.run(job, time_limit)
         if isinstance(outcome, FbgymError):
             raise outcome
         return outcome
@@ -116,10 +119,10 @@ def serve() -> None:
         outgoing.write(cloudpickle.dumps(_outcome(runner, pickle.loads(messages.get()))))
 
 
-def _outcome(runner: Runner, job: Job) -> Run | Failure | FbgymError:
+def _outcome(runner: Runner, job: Job) -> Run | Failure | Exception:
     try:
         return runner.run(job)
-    except FbgymError as error:
+    except (FbgymError, StaleImportError) as error:
         return error
     except Exception as error:
         return Failure(job.entrant.label, job.seed, repr(error), None, traceback.format_exc())

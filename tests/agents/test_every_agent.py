@@ -1,6 +1,7 @@
 """What holds for every built-in agent."""
 
 import pickle
+from contextlib import nullcontext
 
 import gymnasium as gym
 import numpy as np
@@ -34,6 +35,12 @@ def test_an_update_on_a_padded_slot_teaches_nothing(name):
     taught.update(padded, 2, 1.0)
     for obs, *_ in plain.rounds(30):
         assert taught.act(obs) == untouched.act(obs)
+
+
+def test_a_reward_that_is_not_finite_is_refused_by_any_agent_that_learns(name):
+    agent, (obs, *_) = fbgym.make_agent(name, plain.problem()), next(plain.rounds(1))
+    with nullcontext() if name == "random" else pytest.raises(ValueError, match="finite"):
+        agent.update(obs, 0, np.nan)
 
 
 def test_it_plays_on_unchanged_after_pickling(name):

@@ -170,3 +170,10 @@ def test_misuse_is_refused(table):
         MatrixFactorization().fit(table.to_numpy())
     with pytest.raises(DataError, match="holds text, but the model was fitted on numbers"):
         MatrixFactorization().fit(table).predict(table.astype({"user": str}))
+
+
+def test_an_unseen_user_needs_no_attributes():
+    table = pd.DataFrame({"user": [1, 1, 2], "item": [7, 8, 7], "rating": [5, 3, 2], "job": "a"})
+    model, new = MatrixFactorization(attributes=["job"]).fit(table), table.assign(user=9)
+    bare, empty = model.predict(new[["user", "item"]]), model.predict(new.assign(job=None))
+    np.testing.assert_array_equal(bare, empty)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import linalg, sparse
+from scipy import linalg, sparse, stats
 
 import fbgym
 from fbgym_agents.tastes.groups import spectral_groups
@@ -74,6 +74,32 @@ def test_a_graph_of_several_components_matches_a_dense_solve():
     problem = plain.problem(weights / weights.sum(axis=0))
     dense = DenseFactorUCB(problem.influence, **BOTH_SIDES)
     plain.assert_same_scores(latent_agent("factorucb", problem), dense, plain.rounds(80))
+
+
+@pytest.mark.parametrize(("n_linked", "chosen"), [(2, {}), (1000, {"n_groups": 100})])
+def test_users_with_no_edge_are_never_grouped(n_linked, chosen):
+    chain = sparse.diags_array(np.arange(1999) < n_linked - 1, offsets=1, dtype=float)
+    links = chain + chain.T + sparse.eye_array(2000)
+    problem = fbgym.Problem(2000, N_ITEMS, 5, 8, 9, links / links.sum(axis=0), chain + chain.T)
+    colin, linucb = (fbgym.make_agent(name, problem, **USER_SIDE) for name in ("colin", "linucb"))
+    loners = [
+        (obs | {"user": 1997 + t % 3}, *rest)
+        for t, (obs, *rest) in enumerate(plain.rounds(20, n_features=8))
+    ]
+    plain.assert_same_scores(colin, linucb, loners)
+    assert colin.chosen_params == chosen
+
+
+def test_rounding_in_blas_does_not_break_a_tie():
+    problem = fbgym.Problem(1, N_ITEMS, 25, 25, 9, np.eye(1), np.zeros((1, 1)))
+    agent, features = (
+        fbgym.make_agent("linucb", problem),
+        np.random.default_rng(0).normal(size=(N_ITEMS, 25)),
+    )
+    for item in range(25):
+        agent.update(plain.observation(0, range(25), features), np.array(item), item / 7)
+    equal = [plain.observation(0, [item] * 25, features) for item in range(N_ITEMS)]
+    assert stats.chisquare(np.bincount([agent.act(obs) for obs in equal * 100])).pvalue > 1e-4
 
 
 def test_the_linear_agents_are_the_model_with_their_own_mixing_matrix():

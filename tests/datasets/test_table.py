@@ -144,3 +144,25 @@ def test_dates_that_could_be_in_two_orders_and_other_text_are_refused():
         moments(column("01/02/2024", "02/01/2024"))
     with pytest.raises(DataError, match="'soon' is not a time"):
         moments(column("2024-01-01", "soon"))
+
+
+@pytest.mark.parametrize("later", ["Low", '12"', '12" single'])
+@pytest.mark.parametrize("separator", ",\t")
+def test_a_stray_quote_in_an_unused_column_never_loses_rows(tmp_path, separator, later):
+    titles = ["Abc", '"Heroes', "Def", "Ghi", later, "Jkl"]
+    lines = ["user,item,rating,title", *(f"{n},{n},1,{title}" for n, title in enumerate(titles))]
+    with pytest.raises(DataError, match=r"quotation mark before .*Heroes"):
+        rows_of(saved(tmp_path, "\n".join(lines).replace(",", separator)))
+
+
+def test_prose_over_several_lines_is_one_cell(tmp_path):
+    review = '"Good, long, odd, fun.\nWell, yes, no, maybe.\nOne, two, three, four.\n"'
+    content = f"user,item,rating,review\n1,2,3,{review}\n4,5,6,fine\n"
+    assert rows_of(saved(tmp_path, content)) == [(1, 2, 3), (4, 5, 6)]
+
+
+def test_two_kinds_of_item_need_a_choice():
+    table = pd.DataFrame({"user": [1], "track_id": [2], "artist_id": [3], "rating": [4]})
+    with pytest.raises(DataError, match="'artist_id' or 'track_id'"):
+        rows_of(table)
+    assert rows_of(table, (USER, ITEM.called("track_id"), RATING)) == [(1, 2, 4)]

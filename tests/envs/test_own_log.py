@@ -278,3 +278,27 @@ def test_open_bandit_is_read_from_its_archive_and_by_position(tmp_path):
     assert (env.problem.n_users, env.problem.n_features) == (2, 1)
     with pytest.raises(SettingError, match="Known: 1, 2, 3"):
         gym.make("OpenBanditReplay-v0", **arguments, position=4)
+
+
+def test_a_log_targeted_on_a_column_that_is_left_out_is_refused():
+    targeted = simulated_log(3000, SKEWED).drop(columns="propensity")
+    with pytest.raises(DataError, match="for one value of 'segment'"):
+        make(targeted.rename(columns={"user": "segment"}).query("item != 1"))
+    uniform = simulated_log(3000).drop(columns="propensity").rename(columns={"user": "segment"})
+    harmless = uniform.assign(colour=uniform["item"] % 2, seconds=uniform["click"] * 30)
+    assert make(harmless).problem.horizon == 3000
+
+
+def test_a_timestamp_orders_the_log_rather_than_a_duration_called_time():
+    log = simulated_log(600).assign(timestamp=np.arange(600))
+    assert fingerprint(make(log.assign(time=log["click"] * 30))) == fingerprint(make(log))
+
+
+def test_features_join_on_the_column_that_the_log_uses():
+    log = simulated_log(600).rename(columns={"item": "track_id"})
+    features = pd.DataFrame({"track_id": [0, 1, 2], "artist_id": [2, 0, 1], "size": [1.0, 5, 9]})
+    joined, expected = (
+        make(log, item_features=table, feature_columns="size").source.item_features
+        for table in (features, features.drop(columns="artist_id"))
+    )
+    np.testing.assert_array_equal(joined, expected)

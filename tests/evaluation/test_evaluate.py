@@ -1,3 +1,5 @@
+import sys
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -97,6 +99,29 @@ def test_a_failure_names_its_seed_and_costs_only_its_own_run(fault, options, cau
         fbgym.evaluate(Unlucky, ENV, 4, {"fault": fault}, WORLD, **options)
     assert [failure.seed for failure in caught.value.failures] == UNLUCKY_SEEDS
     assert set(caught.value.table["seed"]) == set(range(4)) - set(UNLUCKY_SEEDS)
+
+
+def test_what_a_run_does_to_its_graph_or_parameters_does_not_reach_the_next():
+    class Vandal(Fixed):
+        def __init__(self, problem, rng, prior):
+            self.slot = int(problem.adjacency.trace() + prior[0])
+            problem.adjacency.setdiag(1)
+            prior += 1
+
+    kwargs = WORLD | {"world_seed": 0}
+    spoiled = fbgym.evaluate(Vandal, ENV, 2, {"prior": np.zeros(1)}, kwargs)
+    assert spoiled["score"].equals(fbgym.evaluate(Fixed, ENV, 2, {}, kwargs)["score"])
+
+
+def test_two_agents_never_share_a_helper_by_its_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    for folder in (tmp_path / "one", tmp_path / "two"):
+        folder.mkdir()
+        (folder / "own_knobs.py").write_text("from tests.evaluation.toys import Fixed")
+        (folder / "agent.py").write_text("from own_knobs import Fixed")
+    fbgym.evaluate(f"{tmp_path}/one/agent.py:Fixed", ENV, 1, env_kwargs=WORLD)
+    with pytest.raises(fbgym.SettingError, match="Rename one"):
+        fbgym.evaluate(f"{tmp_path}/two/agent.py:Fixed", ENV, 1, env_kwargs=WORLD)
 
 
 def test_the_groups_that_an_agent_chose_are_recorded():

@@ -13,6 +13,7 @@ import pytest
 
 import fbgym
 from fbgym.evaluation import store
+from fbgym.evaluation.batch import Executor
 from fbgym.evaluation.code import agent_code
 from fbgym.evaluation.jobs import Entrant, Job, Task
 from tests.evaluation import toys
@@ -32,7 +33,7 @@ class Mine:
 def write_agent(folder, slot):
     (folder / "my_parts").mkdir(exist_ok=True)
     (folder / "my_parts" / "choice.py").write_text("from .deep import SLOT")
-    (folder / "my_parts" / "deep.py").write_text(f"SLOT = {slot}")
+    (folder / "my_parts" / "deep.py").write_text(f"SLOT = {slot}" + "\n" * slot)
     (folder / "mine.py").write_text(AGENT)
     return f"{folder / 'mine.py'}:Mine"
 
@@ -68,6 +69,13 @@ def test_an_edit_to_a_file_that_the_agent_imports_is_never_served_stale(tmp_path
     for slot in (1, 2):
         mine = scores(write_agent(tmp_path, slot), ENV, 1, store=tmp_path / "runs")
         assert mine == scores(Fixed, ENV, 1, {"slot": slot})
+
+
+def test_a_worker_that_outlives_an_edit_runs_the_new_code(tmp_path):
+    with Executor(store=tmp_path / "runs") as executor:
+        for slot in (1, 3):
+            [run] = executor.run([Job(Task(ENV, WORLD), Entrant(write_agent(tmp_path, slot)), 0)])
+            assert set(run.actions) == {slot}
 
 
 def test_the_key_covers_seed_parameters_arguments_and_the_files_that_they_name(tmp_path):

@@ -60,7 +60,7 @@ def touched_items(ratings: Ratings) -> "sparse.csr_array[np.float64]":
 
 
 class Attributes:
-    """Numbers the values of some columns. An empty cell is no attribute."""
+    """Numbers the values of some columns. An empty cell, or a missing column, is no attribute."""
 
     def __init__(self, table: pd.DataFrame, names: Sequence[str]) -> None:
         columns.require(table, *names)
@@ -75,9 +75,9 @@ class Attributes:
         """Owners × attributes: 1 where any row of that owner has the attribute."""
         held = [sparse.csr_array((n_owners, 0))]
         for name, values in self._values.items():
-            columns.require(table, name)
-            filled = table[name].notna().to_numpy()
-            codes = columns.known_ids(table.loc[filled, [name]], name, values)
+            column = table[[name]] if name in table else table[[]].assign(**{name: None})
+            filled = column[name].notna().to_numpy()
+            codes = columns.known_ids(column[filled], name, values)
             known = codes >= 0
             held.append(_membership(owners[filled][known], codes[known], (n_owners, len(values))))
         return sparse.hstack(held, format="csr")

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from fbgym import Problem, checks
 from fbgym.arrays import Floats, Matrix
@@ -25,49 +27,54 @@ def influence_tastes(
     problem: Problem, size: int, ridge: float, n_groups: int | None
 ) -> tuple[Tastes, Chosen]:
     """Tastes mixed by W."""
-    users, mixing = range(problem.n_users), problem.influence
-    if size == 0 or (_asks_for_all(problem, n_groups) and np.all(mixing.diagonal() == 1)):
-        return IndependentTastes(users, size, ridge), {}
-    if _asks_for_all(problem, n_groups) and (factors := _low_rank(mixing, LARGEST_STATE // size)):
+    wants_all = n_groups is None or checks.count("n_groups", n_groups) >= problem.n_users
+    if size == 0 or np.all(problem.influence.diagonal() == 1):
+        return IndependentTastes(range(problem.n_users), size, ridge), {}
+    if wants_all and (factors := _low_rank(problem.influence, LARGEST_STATE // size)):
         form = SmallTastes if is_small(factors[1], size) else LowRankTastes
         return form(*factors, size, ridge), {}
-    columns, weights, chosen = _grouped(problem, size, n_groups)
-    mixing = _dense(mixing) if weights is None else weights / weights.sum(axis=0)
-    return SeparateTastes(columns, mixing, lambda part: FullRankTastes(part, size, ridge)), chosen
+
+    def mixed(weights: Floats) -> Tastes:
+        return FullRankTastes(weights / weights.sum(axis=0), size, ridge)
+
+    columns, weights, chosen = _grouped(problem, problem.influence, size, n_groups)
+    return SeparateTastes(columns, weights, size, ridge, mixed), chosen
 
 
 def laplacian_tastes(
     problem: Problem, size: int, ridge: float, n_groups: int | None, gamma: float
 ) -> tuple[Tastes, Chosen]:
     """Tastes mixed by (I + γL)^(−1/2), where L is the Laplacian of the adjacency."""
-    if size == 0 or (_asks_for_all(problem, n_groups) and gamma * problem.adjacency.sum() == 0):
+    if size == 0 or gamma * problem.adjacency.sum() == 0:
         return IndependentTastes(range(problem.n_users), size, ridge), {}
-    columns, weights, chosen = _grouped(problem, size, n_groups)
-    weights = _dense(problem.adjacency) if weights is None else weights
 
-    def smoothed(part: Floats) -> Tastes:
-        values, vectors = np.linalg.eigh(np.diag(part.sum(axis=0)) - part)
+    def smoothed(weights: Floats) -> Tastes:
+        values, vectors = np.linalg.eigh(np.diag(weights.sum(axis=0)) - weights)
         mixing = vectors / np.sqrt(1 + gamma * values.clip(min=0)) @ vectors.T
         return FullRankTastes(mixing, size, ridge)
 
-    return SeparateTastes(columns, weights, smoothed), chosen
-
-
-def _asks_for_all(problem: Problem, n_groups: int | None) -> bool:
-    return n_groups is None or checks.count("n_groups", n_groups) >= problem.n_users
+    columns, weights, chosen = _grouped(problem, problem.adjacency, size, n_groups)
+    return SeparateTastes(columns, weights, size, ridge, smoothed), chosen
 
 
 def _grouped(
-    problem: Problem, size: int, n_groups: int | None
-) -> tuple[Sequence[int], Floats | None, Chosen]:
-    """Each user's column and, if they are grouped, the weights between the groups."""
+    problem: Problem, weights: Matrix, size: int, n_groups: int | None
+) -> tuple[Sequence[int], Matrix, Chosen]:
+    """Each user's column, and the weights between columns. A user with no edge is never grouped."""
+    graph = sparse.csr_array(weights)
+    labels = connected_components(graph, directed=False)[1]
+    counts = np.bincount(labels)
+    linked = counts[labels] > 1
+    n_coupled = round(np.linalg.norm(counts[counts > 1]))  # one component as costly as all are
     if n_groups is None:
-        n_groups = DEFAULT_GROUPS if problem.n_users * size > LARGEST_STATE else problem.n_users
-    check_state(min(n_groups, problem.n_users), size)
-    if n_groups >= problem.n_users:
-        return range(problem.n_users), None, {}
-    logging.getLogger(__name__).info("Grouping %d users into %d", problem.n_users, n_groups)
-    groups = spectral_groups(problem.adjacency, n_groups)
+        n_groups = DEFAULT_GROUPS if n_coupled * size > LARGEST_STATE else problem.n_users
+    check_state(min(checks.count("n_groups", n_groups), n_coupled), size)
+    if n_groups >= linked.sum():
+        return range(problem.n_users), weights, {}
+    logging.getLogger(__name__).info("Grouping %d users into %d", linked.sum(), n_groups)
+    groups = n_groups + np.arange(problem.n_users)
+    groups[linked] = spectral_groups(problem.adjacency[linked][:, linked], n_groups)
+    groups = np.unique_inverse(groups).inverse_indices
     return groups.tolist(), between_groups(problem.adjacency, groups), {"n_groups": n_groups}
 
 
@@ -84,7 +91,3 @@ def _low_rank(mixing: Matrix, most: int) -> tuple[Floats, Floats] | None:
         if (rank := np.count_nonzero(values > _NEGLIGIBLE * values[0])) <= highest:
             return basis[:, :rank], basis[:, :rank].T @ mixing
     return None
-
-
-def _dense(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

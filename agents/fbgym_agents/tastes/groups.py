@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fbgym.arrays import Floats, Ints, Matrix, Sparse
+from fbgym.arrays import Ints, Matrix, Sparse
 
 _LARGE_GRAPH = 4000  # users; above this, factorising the Laplacian takes too long
 
@@ -15,23 +15,21 @@ _last_grouping: dict[tuple[bytes, int], Ints] = {}  # runs on one graph need not
 
 
 def spectral_groups(adjacency: Matrix, n_groups: int) -> Ints:
-    """Each user's group, numbered without gaps."""
+    """Each user's group, below `n_groups`."""
     graph: Any = sparse.csc_array(adjacency)
     parts = (graph.indptr, graph.indices, graph.data)
     key = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), n_groups
     if key not in _last_grouping:
         _last_grouping.clear()
-        _last_grouping[key] = np.unique_inverse(_cluster(graph, n_groups)).inverse_indices
+        _last_grouping[key] = _cluster(graph, n_groups)
     return _last_grouping[key]
 
 
-def between_groups(adjacency: Matrix, groups: Ints) -> Floats:
+def between_groups(adjacency: Matrix, groups: Ints) -> Any:
     """Hᵀ (adjacency + I) H, where H is the membership matrix."""
     users = np.arange(len(groups))
     members = sparse.csr_array((np.ones(len(groups)), (users, groups)))
-    links = sparse.csr_array(members.T @ adjacency @ members).toarray()
-    weights: Floats = links + np.diag(np.bincount(groups))
-    return weights
+    return sparse.csc_array(members.T @ sparse.csr_array(adjacency) @ members + members.T @ members)
 
 
 def _cluster(graph: Sparse, n_groups: int) -> Ints:

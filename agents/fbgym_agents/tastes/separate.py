@@ -3,25 +3,37 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from fbgym.arrays import Floats
+from fbgym.arrays import Floats, Matrix
 from fbgym_agents.tastes import Tastes
+from fbgym_agents.tastes.independent import IndependentTastes
 
 
 class SeparateTastes:
     """One posterior for each component, which `build` makes from that component's weights."""
 
     def __init__(
-        self, columns: Sequence[int], weights: Floats, build: Callable[[Floats], Tastes]
+        self,
+        columns: Sequence[int],
+        weights: Matrix,
+        size: int,
+        ridge: float,
+        build: Callable[[Floats], Tastes],
     ) -> None:
-        n_components, labels = connected_components(weights > 0, directed=False)
-        places: dict[int, tuple[Tastes, int]] = {}
-        for label in range(n_components):
-            members = np.flatnonzero(labels == label)
-            part = build(weights[np.ix_(members, members)])
-            places |= {column: (part, place) for place, column in enumerate(members.tolist())}
-        self.size = part.size
+        self.size = size
+        graph = sparse.csr_array(weights)
+        labels = connected_components(graph, directed=False)[1]
+        order, counts = np.argsort(labels, kind="stable"), np.bincount(labels)
+        loners = np.flatnonzero(counts[labels] == 1).tolist()
+        alone = IndependentTastes(range(max(1, len(loners))), size, ridge)
+        places: dict[int, tuple[Tastes, int]] = {u: (alone, at) for at, u in enumerate(loners)}
+        blocks = graph[order][:, order]
+        for end, count in zip(counts.cumsum()[counts > 1], counts[counts > 1], strict=True):
+            members = slice(end - count, end)
+            part = build(blocks[members, members].toarray())
+            places |= {column: (part, at) for at, column in enumerate(order[members].tolist())}
         self._places = [places[column] for column in columns]
 
     def belief(self, user: int) -> Floats:

@@ -9,7 +9,7 @@ from fbgym_agents.beliefs import condition, prior_beliefs
 
 def is_small(loadings: Floats, size: int) -> bool:
     rank, n_users = loadings.shape
-    return rank * size <= 96 and n_users * rank**2 <= 1_000_000
+    return bool(rank * size <= 96 and n_users * rank**2 <= 1_000_000)
 
 
 class SmallTastes:
