@@ -2,11 +2,10 @@
 
 import math
 from array import array
-from typing import ClassVar
 
 import numpy as np
 
-from fbgym import Observation, Problem, Range, SearchSpace, checks
+from fbgym import Observation, Problem, checks
 from fbgym.arrays import Floats
 from fbgym_agents.choice import Chooser
 from fbgym_agents.fusion.history import Appearances
@@ -23,11 +22,6 @@ _NO_FEATURES = np.zeros(0, np.float32)
 
 class Fusion:
     """A sum of Gaussian effects of users, items and the graph, whose sizes it learns."""
-
-    search_space: ClassVar[SearchSpace] = {
-        "exploration": Range(0.1, 2.5, log=True),
-        "prior_scale": Range(0.2, 5.0, log=True),
-    }
 
     def __init__(
         self,
