@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN = .venv/bin
+DEMO_AGENTS = factorucb factorucb-no-graph als-egreedy pts colin goblin club linucb random
 
 .PHONY: demo test lint
 
 demo: .venv/demo.installed
-	$(BIN)/fbgym compare SyntheticFactor-v0 --tuned --seeds 3 --out results/demo
+	$(BIN)/fbgym compare SyntheticFactor-v0 --tuned --seeds 3 --out results/demo \
+		$(addprefix --agent ,$(DEMO_AGENTS))
 
 test: .venv/dev.installed
 	$(BIN)/pytest -n auto --maxprocesses 4
