@@ -155,6 +155,25 @@ def refit_item(
 
 
 @kernel
+def learn_alone(
+    items: Ints,
+    features: Floats,
+    slot: int,
+    r: float,
+    user_belief: Floats,
+    item_beliefs: Floats,
+    item_factors: Floats,
+) -> None:
+    """A whole update for a user who shares nothing, where calls would cost more than the work."""
+    z = np.empty(user_belief.shape[1])
+    item = describe(items, features, item_factors, slot, z)
+    if item >= 0:
+        condition(user_belief, z, r)
+        if item_factors.shape[1]:
+            refit_item(item_beliefs, item_factors, item, z, user_belief, r)
+
+
+@kernel
 def own_upper_bounds(items: Ints, beliefs: Floats, context: Floats, alpha: float) -> Floats:
     """For each slot, the bound that its item's own belief puts on one shared context."""
     if len(context) != beliefs.shape[2] or items.max() >= len(beliefs):

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from fbgym import Observation, Problem, SettingError, checks
 from fbgym.arrays import Floats
-from fbgym_agents.beliefs import describe, prior_beliefs, refit_item, upper_bounds
+from fbgym_agents.beliefs import describe, learn_alone, prior_beliefs, refit_item, upper_bounds
 from fbgym_agents.choice import Chooser
 from fbgym_agents.feedback import finite
 from fbgym_agents.tastes import Tastes
+from fbgym_agents.tastes.independent import IndependentTastes
 
 _INITIAL_SPREAD = 0.1
 
@@ -40,6 +41,7 @@ class FactorModel:
         self.item_widths = np.full(problem.n_items, checks.number("alpha_item", alpha_item))
         self.chooser = Chooser(rng)
         self._learns_factors = shape[1] > 0
+        self._in_one_call = type(tastes) is IndependentTastes  # the same steps as `_learn`
         self._context = np.empty(tastes.size)
         self._scores = np.empty(problem.n_candidates)
 
@@ -54,9 +56,11 @@ class FactorModel:
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         """One step of alternating least squares: the tastes first, and then the item."""
-        slot = operator.index(action)
-        item = describe(obs["items"], obs["features"], self.item_factors, slot, self._context)
-        if item >= 0:
+        items, features, slot = obs["items"], obs["features"], operator.index(action)
+        if self._in_one_call:
+            belief, factors = self.tastes.belief(obs["user"]), self.item_factors
+            learn_alone(items, features, slot, finite(reward), belief, self.item_beliefs, factors)
+        elif (item := describe(items, features, self.item_factors, slot, self._context)) >= 0:
             self._learn(obs["user"], item, self._context, finite(reward))
 
     def _learn(self, user: int, item: int, context: Floats, reward: float) -> None:

@@ -66,6 +66,7 @@ class FactorUCBNoGraph(FactorModel):
             self.initial_factors,
         )
         self._has_theory = "theory" in (self.alpha_user, self.alpha_item)
+        self._in_one_call &= not self._has_theory and self.item_bound is None
         self._n_updates, self._log_det_ratio = 0, 0.0
 
     def _tastes(self, size: int, ridge: float) -> Tastes:
