@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
 from fbgym import checks
 from fbgym.arrays import Bools, Ints
 from fbgym.datasets.cache import content_key
 from fbgym.datasets.interactions import Interactions
 from fbgym.envs.clicked import ClickedPairs
-from fbgym.envs.graphs import adjacency_of, unit_columns
+from fbgym.envs.graphs import renumbered_views
 from fbgym.envs.numbering import neutral_start, renumbering
 from fbgym.envs.rounds import Rounds, answered
 from fbgym.envs.sampling import distinct_items
@@ -66,8 +65,7 @@ def interaction_source(
             )
         draw = partial(_plant, clicked, users, items, n_items, n_candidates)
 
-    nobody = sparse.csc_array((n_users, n_users))
-    graph = nobody if data.graph is None else data.graph[user_order][:, user_order]
+    influence, adjacency = renumbered_views(data.graph, user_order)
     features = data.item_features[item_order].astype(np.float32, order="C")
     return Source(
         problem=Problem(
@@ -76,8 +74,8 @@ def interaction_source(
             n_candidates=n_candidates,
             n_features=features.shape[1],
             horizon=horizon_within(horizon, int(arrivals.sum()), DEFAULT_HORIZON),
-            influence=unit_columns(graph + sparse.eye_array(n_users)),
-            adjacency=adjacency_of(graph),
+            influence=influence,
+            adjacency=adjacency,
             clicks=True,
             max_feature_norm=longest_row(features),
         ),

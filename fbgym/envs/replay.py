@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from fbgym import checks
 from fbgym.arrays import Ints, Matrix
 from fbgym.datasets.cache import content_key
 from fbgym.datasets.log import ClickLog, Events
-from fbgym.envs.graphs import adjacency_of, unit_columns
+from fbgym.envs.graphs import adjacency_of, renumbered_views
 from fbgym.envs.numbering import renumbering
 from fbgym.envs.rounds import Rounds, logged
 from fbgym.envs.sampling import shuffled_slots
@@ -130,9 +129,7 @@ def _graphs(log: ClickLog, order: Ints) -> tuple[Matrix, Matrix]:
     if log.graph is None and log.influence is not None:
         influence = log.influence[np.ix_(order, order)]
         return influence, adjacency_of(influence)
-    alone = sparse.eye_array(len(order), format="csc")
-    graph = 0 * alone if log.graph is None else log.graph[order][:, order]
-    return unit_columns(graph + alone), adjacency_of(graph)
+    return renumbered_views(log.graph, order)
 
 
 def _arrivals(log: ClickLog, horizon: int) -> Ints:
