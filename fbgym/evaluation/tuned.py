@@ -62,11 +62,12 @@ def tuned_agents(env_id: str) -> dict[str, dict[str, Any]]:
 def tuning_record(agent: AgentSpec, env_id: str) -> dict[str, Any] | None:
     """The record of an agent given by name or by class; None if it was not tuned."""
     found = agent_class(agent)
-    place = f"{found.__module__}:{agent_name(found)}"
-    records = tuned_agents(env_id).items()
-    return next(
-        (record for name, record in records if registered_agents().get(name) == place), None
-    )
+    for name, record in tuned_agents(env_id).items():
+        # The name is compared first, so that no other agent is loaded.
+        namesake = registered_agents().get(name, "").endswith(f":{agent_name(found)}")
+        if namesake and agent_class(name) is found:
+            return record
+    return None
 
 
 def tuned_params(agent: AgentSpec, env_id: str) -> dict[str, Any]:

@@ -3,11 +3,12 @@ from typing import ClassVar
 import pytest
 
 import fbgym
+from fbgym.evaluation import tuned
 from fbgym.evaluation.batch import Executor
 from fbgym.evaluation.jobs import Entrant, Task
 from fbgym.evaluation.tune import TRIALS, TUNING_SEED, search_space, tune_all
 from fbgym.evaluation.tuned import SHIPPED, read_tunings, tuned_params
-from fbgym.registry import built_in_agents
+from fbgym.registry import agent_class, built_in_agents
 from tests.evaluation.toys import WORLD, Fixed
 
 pytest.importorskip("optuna")
@@ -76,3 +77,11 @@ def test_tuned_settings_reach_the_agent_and_its_cold_start():
     assert tuned_params("random", "SyntheticDiverse-v0") == {}
     with pytest.raises(fbgym.SettingError, match="fbgym tune"):
         tuned_params(Fixed, "SyntheticDiverse-v0")
+
+
+@pytest.mark.parametrize("name", built_in_agents())
+def test_a_built_in_agents_record_is_found_by_its_name_and_by_its_class(name, monkeypatch):
+    records = {each: {"params": {"of": each}} for each in built_in_agents()}
+    monkeypatch.setattr(tuned, "_tasks", lambda: {TASK.env_id: records})
+    for agent in (name, agent_class(name)):
+        assert tuned_params(agent, TASK.env_id) == {"of": name}
