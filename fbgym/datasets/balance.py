@@ -17,6 +17,7 @@ from fbgym.datasets.table import Table
 
 _STRETCHES = (10, 100)  # the log is cut into this many parts, to find a drifting policy
 _TOLERANCE = 0.05  # the typical relative error of a count that is let pass, however long the log
+_MOST_CATEGORIES = 50
 _MOST_CELLS = 4_000_000  # (context, item) counts that are compared; the busiest contexts come first
 
 
@@ -24,7 +25,7 @@ def bias_of(
     table: Table, events: Events, pools: Ints, item_ids: Labels, contexts: Mapping[str, Ints]
 ) -> str | None:
     """Why a replay would be biased, and the way out; None if nothing plainly says so."""
-    timed, n_clicks = "time" in table.places, np.count_nonzero(events.clicks)
+    n_clicks = np.count_nonzero(events.clicks)
     apart = np.count_nonzero(np.diff(events.clicks)) == 1
     if apart and min(n_clicks, len(events) - n_clicks) >= 10:
         return f"{table.name} is sorted by click. Give the events' real times, or their real order."
@@ -41,12 +42,22 @@ def bias_of(
         ways_out = ["Check them, and that every candidate had a chance of being shown."]
     if "candidates" not in table.places:
         ways_out.append("If not all items were always on offer, add a candidates column.")
-    if not timed:
+    if "time" not in table.places:
         ways_out.append("If the rows were sorted, add a time column.")
     return " ".join([f"{table.name} {cause}: {found}.", *ways_out])
 
 
+def may_describe_visitors(codes: Ints, shown: Ints, clicks: Ints) -> bool:
+    """A few categories, which neither follow from the item nor are filled in only by a click."""
+    n_values = int(codes.max()) + 1
+    if n_values > _MOST_CATEGORIES or len(np.unique(codes[clicks == 0])) < 2:
+        return False
+    by_item = sparse.csr_array((np.ones(len(codes)), (shown, codes)))
+    return bool(by_item.max(axis=1).sum() < 0.95 * len(codes))
+
+
 def kept_chances(events: Events, pools: Ints) -> Floats:
+    """The chance that a replay keeps each event."""
     lifts = _lifts(events, pools)
     chances: Floats = lifts.min() / lifts
     return chances
@@ -70,11 +81,9 @@ def _imbalance(
         (len(pools), len(item_ids)),
     )
     kept = kept_chances(events, pools)
-    contexts = {where: context for where, context in contexts.items() if np.ptp(context)}
-    for where, context in {
-        "over the whole log": np.zeros(len(events), np.int8),
-        **contexts,
-    }.items():
+    whole: dict[str, Ints] = {"over the whole log": np.zeros(len(events), np.int8)}
+    varied = {where: context for where, context in contexts.items() if np.ptp(context)}
+    for where, context in (whole | varied).items():
         if worst := _worst_cell(context, events, kept, chances):
             item, ratio = worst
             return (

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fbgym.arrays import Labels
 from fbgym.files import atomically, cache_folder
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -47,6 +48,15 @@ def prepared(name: str, key: str, build: Callable[[], Arrays]) -> Arrays:
             error,
         )
     return arrays
+
+
+def packed_names(names: Iterable[str]) -> NDArray[np.uint8]:
+    """A line of UTF-8 for each: an array of text would pad them all to the longest."""
+    return np.frombuffer("\n".join(names).encode(), dtype=np.uint8)
+
+
+def unpacked_names(packed: NDArray[np.uint8]) -> Labels:
+    return np.array(packed.tobytes().decode().split("\n"), dtype=object)
 
 
 def _digest(key: str, archive: bytes) -> bytes:

@@ -12,7 +12,8 @@ from scipy import sparse
 from fbgym.arrays import Floats, Ints, Labels
 from fbgym.datasets.column import Column, counted, parsed, places_among
 from fbgym.datasets.features import principal_components, tfidf, unit_rows
-from fbgym.datasets.table import Role, Tabular, open_table, plain
+from fbgym.datasets.roles import Role, plain
+from fbgym.datasets.table import Tabular, open_table
 from fbgym.errors import DataError
 
 MAX_FEATURES = 25

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import sparse
 
-from fbgym.datasets.cache import Arrays, content_key, prepared
+from fbgym.datasets.cache import Arrays, content_key, packed_names, prepared, unpacked_names
 from fbgym.datasets.features import principal_components, tfidf, unit_rows
 from fbgym.datasets.interactions import Interactions
 from fbgym.datasets.locate import Dataset, Folder, locate, read_bytes
@@ -50,7 +50,7 @@ def load_lastfm(data_dir: PathLike | None = None) -> Interactions:
         click_items=arrays["listens"][1],
         item_features=arrays["item_features"],
         graph=sparse.csc_array((np.ones(len(users)), (users, friends)), shape=(n_users, n_users)),
-        item_names=np.array(arrays["item_names"].tobytes().decode().split("\n"), dtype=object),
+        item_names=unpacked_names(arrays["item_names"]),
     )
 
 
@@ -79,7 +79,7 @@ def _prepare(folder: Folder, files: Mapping[str, bytes]) -> Arrays:
         ),
         "friendships": user_ids.searchsorted(friendships.to_numpy().T),
         "item_features": unit_rows(principal_components(weights, N_FEATURES)).astype(np.float32),
-        "item_names": np.frombuffer("\n".join(artists["name"]).encode(), dtype=np.uint8),
+        "item_names": packed_names(artists["name"]),
     }
 
 

@@ -45,7 +45,6 @@ class ClickLog:
     # The chance of a click on each of (n, C) items, where it is known. Picklable.
     truth: Callable[[Events, Ints], Floats] | None = None
     real: bool = True  # False if a seed drew the log
-    item_names: Labels | None = None
     digest: str | None = None  # of the events; None has them hashed
     user_feature_limit: float | None = None  # no user feature is larger in size; None has it found
     notes: tuple[str, ...] = ()  # what was dropped or filled in, with counts

@@ -5,6 +5,7 @@ A file holds the rows, a JSON summary, the rows' size in 8 bytes, and a SHA-256 
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -72,7 +73,7 @@ def mapped(path: Path, dtype: np.dtype[Any], build: Callable[[Append], Any]) -> 
 
 def intact(path: Path, dtype: np.dtype[Any]) -> Mapped | None:
     with suppress(OSError), path.open("rb") as file:
-        end = file.seek(-_SIZE_BYTES - _DIGEST_BYTES, 2)
+        end = file.seek(-_SIZE_BYTES - _DIGEST_BYTES, os.SEEK_END)
         size, expected = file.read(_SIZE_BYTES), file.read()
         n_bytes = int.from_bytes(size, "little")
         if n_bytes > end:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fbgym.datasets.cache import Arrays, content_key, prepared
+from fbgym.datasets.cache import Arrays, content_key, packed_names, prepared, unpacked_names
 from fbgym.datasets.interactions import Interactions
 from fbgym.datasets.locate import Dataset, Folder, locate, read_bytes
+from fbgym.datasets.roles import ITEM, RATING, USER
 from fbgym.files import PathLike
 
 THRESHOLD = 4
@@ -33,7 +34,7 @@ def load_movielens(data_dir: PathLike | None = None) -> Interactions:
         click_users=arrays["click_users"],
         click_items=arrays["click_items"],
         item_features=arrays["item_features"],
-        item_names=np.array(arrays["item_names"].tobytes().decode().split("\n"), dtype=object),
+        item_names=unpacked_names(arrays["item_names"]),
     )
     clicks = (part.astype("<i4").tobytes() for part in (data.click_users, data.click_items))
     if content_key(clicks).startswith(_CLICKS_CHECKSUM):
@@ -46,7 +47,6 @@ def _prepare(folder: Folder) -> Arrays:
     from fbgym.datasets.column import places_among
     from fbgym.datasets.encoding import encode
     from fbgym.datasets.own_interactions import read_interactions
-    from fbgym.datasets.roles import ITEM, RATING, USER
     from fbgym.datasets.table import open_table
 
     data = read_interactions(folder / "ratings.csv", [USER, ITEM, RATING], THRESHOLD)
@@ -67,5 +67,5 @@ def _prepare(folder: Folder) -> Arrays:
         "click_users": data.click_users,
         "click_items": data.click_items,
         "item_features": features.astype(np.float32),
-        "item_names": np.frombuffer("\n".join(names).encode(), dtype=np.uint8),
+        "item_names": packed_names(names),
     }

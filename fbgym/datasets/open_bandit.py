@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fbgym import checks
+from fbgym.datasets import roles
 from fbgym.datasets.groups import N_GROUPS
 from fbgym.datasets.locate import Dataset, locate
 from fbgym.datasets.log import ClickLog
@@ -32,7 +33,6 @@ def load_open_bandit(
     position: int | None = None,
     n_groups: int = N_GROUPS,
 ) -> ClickLog:
-    from fbgym.datasets import roles
     from fbgym.datasets.encoding import read_item_features
     from fbgym.datasets.own_log import read_log
 

@@ -4,23 +4,23 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Labels
-from fbgym.datasets.balance import bias_of, kept_chances
+from fbgym.datasets.balance import bias_of, kept_chances, may_describe_visitors
 from fbgym.datasets.column import Column, counted, labels, numbers
 from fbgym.datasets.encoding import encode_rows
 from fbgym.datasets.groups import group_users
 from fbgym.datasets.log import ClickLog, Events
 from fbgym.datasets.pools import on_offer, read_pools
-from fbgym.datasets.table import Role, Table, Tabular, open_table, plain
+from fbgym.datasets.roles import Role, plain
+from fbgym.datasets.table import Table, Tabular, open_table
 from fbgym.datasets.times import moments, time_order
 from fbgym.errors import DataError, SettingError
 
 # Any other column might have been written after the click, and so give it away.
 _USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
-_MOST_WITNESSES, _MOST_CATEGORIES = 20, 50
+_MOST_WITNESSES = 20  # columns that are left out, but searched for a bias
 
 
 def read_log(
@@ -44,9 +44,8 @@ def read_log(
     columns, traits = table.read([*described, *unused])
     item_ids, pools, pool_of, shown = _offers(columns)
     values = _values(columns)
-    usable, notes = _usable(
-        table, columns, values, position, shown, on_offer(pools, pool_of, shown)
-    )
+    offered = on_offer(pools, pool_of, shown)
+    usable, notes = _usable(table, columns, values, position, shown, offered)
     if not usable.all():
         columns = {role: column[usable] for role, column in columns.items()}
         values = {role: column[usable] for role, column in values.items()}
@@ -73,13 +72,16 @@ def read_log(
         propensities=None if propensities is None else propensities[order],
     )
 
-    contexts = {"for one user": events.users, "in one position": slots[order]}
-    contexts["in one list of candidates"] = events.pools
+    contexts = {
+        "for one user": events.users,
+        "in one position": slots[order],
+        "in one list of candidates": events.pools,
+    }
     if "user" in columns and profiles.size:
         groups = group_users(profiles, n_groups).of(profiles)
         contexts["for users of like features"] = groups[profile_of[order]]
     for column in witnesses:
-        if _may_describe_visitors(column.codes, shown, clicks):
+        if may_describe_visitors(column.codes, shown, clicks):
             contexts[f"for one value of {column.name!r}"] = column.codes[order]
     if bias := bias_of(table, events, pools, item_ids, contexts):
         if not allow_bias:
@@ -95,20 +97,12 @@ def read_log(
         item_ids=item_ids,
         item_features=np.zeros((len(item_ids), 0)),
         influence=influence,
-        notes=(*notes, *feature_notes, *_unused(table, described, user_feature_columns)),
+        notes=(*notes, *feature_notes, *_unused_note(table, described, user_feature_columns)),
     )
 
 
-def _may_describe_visitors(codes: Ints, shown: Ints, clicks: Ints) -> bool:
-    """A few categories, which neither follow from the item nor are filled in only by a click."""
-    n_values = int(codes.max()) + 1
-    if n_values > _MOST_CATEGORIES or len(np.unique(codes[clicks == 0])) < 2:
-        return False
-    by_item = sparse.csr_array((np.ones(len(codes)), (shown, codes)))
-    return bool(by_item.max(axis=1).sum() < 0.95 * len(codes))
-
-
 def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:
+    """As `read_pools` gives them. With no column of candidates, one pool holds every item."""
     if "candidates" in columns:
         return read_pools(columns["candidates"], columns["item"])
     item_ids, shown = labels(columns["item"])
@@ -116,6 +110,7 @@ def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:
 
 
 def _values(columns: dict[str, Column]) -> dict[str, Floats]:
+    """The click, the propensity and the time of each row, by role; NaN where missing."""
     clicks = numbers(columns["click"])
     if (wrong := ~np.isnan(clicks) & (clicks != 0) & (clicks != 1)).any():
         columns["click"].refuse(wrong, "is not a click. Write 0 or 1.")
@@ -175,7 +170,7 @@ def _users(
     return np.arange(len(groups)), groups.of(profiles)[profile_of], groups.influence()
 
 
-def _unused(table: Table, described: list[int], chosen: object) -> tuple[str, ...]:
+def _unused_note(table: Table, described: list[int], chosen: object) -> tuple[str, ...]:
     names = [repr(table.header[place]) for place in table.others() if place not in described]
     if not names or chosen is not None:
         return ()

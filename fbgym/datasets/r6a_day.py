@@ -30,7 +30,6 @@ _CAUSES = {
 _ARTICLE = re.compile(rb"\s*(\d{1,9})((?:\s+\d{1,9}:-?\d{1,9}\.?\d*(?:[eE](?:-\d+|\+?0+))?)*)\s*")
 _ID_SPAN = 10**9
 _ONE_FEATURE_ARTICLE = b"109528"
-_GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK_BYTES = 1 << 20
 _LONGEST_LINE = 100_000
 _MOST_POOL_ENTRIES = 2_000_000  # over a day's distinct pools
@@ -72,7 +71,7 @@ class _Day:
             self.path.open("rb") as raw,
             tqdm(total=size, desc=self.path.name, unit="B", unit_scale=True, delay=2) as progress,
         ):
-            file = gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP_MAGIC) else raw
+            file = gzip.GzipFile(fileobj=raw) if self.path.suffix.lower() == ".gz" else raw
             while chunk := self._read(file):
                 progress.update(raw.tell() - progress.n)
                 if end := chunk.rfind(b"\n") + 1:

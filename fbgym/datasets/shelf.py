@@ -36,15 +36,11 @@ def _status(dataset: Dataset, data_dir: PathLike | None) -> str:
 
 
 def _yahoo_status(data_dir: PathLike | None) -> str:
-    days = [
-        f"Day {file.day} in {file.path}: "
-        + (
-            "not prepared"
-            if (count := yahoo.prepared_events(file)) is None
-            else f"{count:,} events"
-        )
-        for file in yahoo_files.find_days(data_dir)
-    ]
+    days = []
+    for file in yahoo_files.find_days(data_dir):
+        count = yahoo.prepared_events(file)
+        state = "not prepared" if count is None else f"{count:,} events"
+        days.append(f"Day {file.day} in {file.path}: {state}")
     return "\n  ".join(days) or f"Not here; put your copy in $FBGYM_DATA/{yahoo_files.FOLDER}"
 
 

@@ -110,8 +110,10 @@ def _day(given: object) -> int:
 
 
 def _folders(data_dir: PathLike | None) -> list[Path]:
-    root = os.environ.get("FBGYM_DATA") or None if data_dir is None else data_dir
-    if root is None:
-        return []
-    place = Path(root).expanduser()
-    return [place, place / FOLDER] if data_dir is not None else [place / FOLDER, place]
+    if data_dir is not None:
+        place = Path(data_dir).expanduser()
+        return [place, place / FOLDER]
+    if root := os.environ.get("FBGYM_DATA"):
+        place = Path(root).expanduser()
+        return [place / FOLDER, place]
+    return []

@@ -6,7 +6,8 @@ import numpy as np
 
 from fbgym.datasets.encoding import read_item_features
 from fbgym.datasets.interactions import Interactions
-from fbgym.datasets.own_interactions import read_graph, read_interactions
+from fbgym.datasets.own_graph import read_graph
+from fbgym.datasets.own_interactions import read_interactions
 from fbgym.datasets.roles import ITEM, RATING, USER, of_graph
 from fbgym.datasets.table import Tabular, as_found
 from fbgym.envs.interactions import N_CANDIDATES, POOL_SIZE, interaction_source, pool_length

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fbgym.datasets import roles
 from fbgym.datasets.encoding import read_item_features
 from fbgym.datasets.groups import N_GROUPS
-from fbgym.datasets.own_interactions import read_graph
+from fbgym.datasets.own_graph import read_graph
 from fbgym.datasets.own_log import read_log
 from fbgym.datasets.table import Tabular, as_found
 from fbgym.envs.replay import replay_source

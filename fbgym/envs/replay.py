@@ -81,7 +81,6 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
         real_log=log.real,
         user_ids=log.user_ids[user_order],
         item_ids=log.item_ids[item_order],
-        item_names=None if log.item_names is None else log.item_names[item_order],
         digest=log.digest or content_key(_integers(log)),
         notes=notes,
     )

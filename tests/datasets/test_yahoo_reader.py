@@ -104,14 +104,16 @@ def test_article_109528_keeps_its_events_and_its_place_in_pools(load_text, featu
         pytest.param(TEXT.replace(b" ", b"\t"), id="tabs"),
         pytest.param(TEXT.rstrip(), id="no final newline"),
         pytest.param(b"\xef\xbb\xbf" + TEXT, id="byte order mark"),
-        pytest.param(
-            gzip.compress(TEXT[:9999], 1) + gzip.compress(TEXT[9999:], 1), id="gzip parts"
-        ),
     ],
 )
 def test_a_file_saved_another_way_gives_the_same_log(load_text, content):
     clean, other = load_text(TEXT), load_text(content)
     assert (other.digest, other.notes) == (clean.digest, clean.notes)
+
+
+def test_a_gzip_of_several_parts_is_read_whole(load_text):
+    parts = gzip.compress(TEXT[:9999], 1) + gzip.compress(TEXT[9999:], 1)
+    assert_holds(load_text(parts, ".GZ"), [DAYS[1]])
 
 
 def test_a_pool_may_come_in_another_order_on_every_line(load_text):
@@ -183,18 +185,22 @@ def test_a_cut_off_gzip_is_refused_and_leaves_nothing_behind(load_text, cache):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(TEXT, 1)[:-8] + bytes(8), "line 1501: the file is damaged"),
         (b"\n" + 9 * R6B_LINE, "line 2: this is R6B"),
         (b"".join(LINES[:3]) + 4 * b"x,y\n", "line 4: no time.* 4 of the first 7 lines"),
         (900_000 * b"x,y\n", "line 1: no time.* of the first 2..,... lines"),
         (b"", "line 1: the file is empty"),
         (bytes(200_000), "line 1: the line is longer than"),
     ],
-    ids=["checksum", "R6B", "mostly unusable", "refused early", "empty", "not text"],
+    ids=["R6B", "mostly unusable", "refused early", "empty", "not text"],
 )
 def test_a_bad_file_gets_an_error_with_its_name_and_line(load_text, content, message):
     with pytest.raises(DataError, match=f"20090501, {message}"):
         load_text(content)
+
+
+def test_a_gzip_that_fails_its_checksum_is_refused(load_text):
+    with pytest.raises(DataError, match=r"20090501\.gz, line 1501: the file is damaged"):
+        load_text(gzip.compress(TEXT, 1)[:-8] + bytes(8), ".gz")
 
 
 def test_endlessly_different_pools_are_refused(load_text, monkeypatch):

@@ -1,6 +1,9 @@
-"""Playing an environment through its public interface."""
+"""An episode, played step by step or read from the source."""
 
 import numpy as np
+
+from fbgym.envs.fingerprint import source_of
+from fbgym.envs.rounds import combine
 
 
 def episode(env, seed=0, policy=lambda obs: 0):
@@ -14,6 +17,10 @@ def episode(env, seed=0, policy=lambda obs: 0):
         rows.append(obs | info | {"action": action, "reward": reward})
         obs = following
     return {key: np.array([row[key] for row in rows]) for key in rows[0]}
+
+
+def rounds_of(env, seed=0):
+    return combine(list(source_of(env).episode(seed)), np.concatenate)
 
 
 def assert_same_rounds(one, other):

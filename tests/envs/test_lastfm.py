@@ -11,7 +11,7 @@ from scipy import stats
 import fbgym
 from fbgym.datasets.features import words
 from fbgym.datasets.lastfm import LASTFM
-from tests.envs.playing import episode
+from tests.envs.playing import episode, rounds_of
 
 
 def pairs(path):
@@ -20,12 +20,8 @@ def pairs(path):
 
 def play(env):
     """An episode in the data's own ids, with the label of every candidate."""
-    blocks = list(env.source.episode(0))
-    users, items, rewards = (
-        np.concatenate([getattr(block, name) for block in blocks])
-        for name in ("users", "items", "rewards")
-    )
-    return env.user_ids[users], env.item_ids[items], rewards
+    rounds = rounds_of(env)
+    return env.user_ids[rounds.users], env.item_ids[rounds.items], rounds.rewards
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from gymnasium.utils.env_checker import check_env
 
 import fbgym
 from fbgym.envs.fingerprint import Fingerprint, fingerprint
-from fbgym.envs.rounds import combine
 from fbgym.errors import DataError, SettingError
+from tests.envs.playing import rounds_of
 
 N_USERS, N_ITEMS = 40, 75
 
@@ -38,10 +38,6 @@ def make(rows=None, env_id="Interactions-v0", **arguments):
     if rows is not None:
         arguments["interactions"] = pd.DataFrame(rows, columns=["user", "item", "rating"])
     return gym.make(env_id, **arguments).unwrapped
-
-
-def rounds_of(env, seed=0):
-    return combine(list(env.source.episode(seed)), np.concatenate)
 
 
 def clicks_of(env):

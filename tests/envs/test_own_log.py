@@ -8,8 +8,8 @@ from gymnasium.utils.env_checker import check_env
 
 import fbgym
 from fbgym.envs.fingerprint import Fingerprint, fingerprint
-from fbgym.envs.rounds import combine
 from fbgym.errors import DataError, SettingError
+from tests.envs.playing import rounds_of
 
 # Two users and three items: the chance of a click, and a logger that favours the worst item.
 TRUTH = np.array([[0.1, 0.3, 0.8], [0.6, 0.4, 0.05]])
@@ -41,10 +41,6 @@ def full_log():
 
 def make(log, **arguments):
     return gym.make("Replay-v0", log=log, **arguments).unwrapped
-
-
-def rounds_of(env, seed=0):
-    return combine(list(env.source.episode(seed)), np.concatenate)
 
 
 def shown_in(env):

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 
 from benchmarks.r6a import ODD_ARTICLE, simulate_day
 from fbgym.envs.fingerprint import Fingerprint, fingerprint, source_of
-from fbgym.envs.rounds import combine
+from tests.envs.playing import rounds_of
 
 DAYS = [simulate_day(1, 5000), simulate_day(2, 3000)]
 
@@ -51,10 +51,6 @@ def make(tmp_path_factory):
         return maker(env_id, **arguments, **({} if "Sim" in env_id else {"data_dir": folder}))
 
     return make
-
-
-def rounds_of(env, seed=0):
-    return combine(list(source_of(env).episode(seed)), np.concatenate)
 
 
 @pytest.mark.parametrize("env_id", PINS)
