@@ -1,4 +1,13 @@
-"""What is known of the users' tastes φ_u = Θ w_u, held in the cheapest form that W allows."""
+"""What is known of the users' tastes φ_u = Θ w_u, held in the cheapest form that W allows.
+
+    independent   W = I: a small problem for each user
+    small         W of low rank, and a tiny state
+    coupled       any other W, exactly
+    separate      an exact form for each component of the graph
+    factored      an approximation for graphs of any size
+
+`graph` chooses among the exact forms.
+"""
 
 from typing import Protocol
 

@@ -4,8 +4,6 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from fbgym import Problem, checks
 from fbgym.arrays import Floats, Matrix
@@ -13,7 +11,7 @@ from fbgym_agents.tastes import Tastes
 from fbgym_agents.tastes.coupled import FullRankTastes, LowRankTastes, check_state
 from fbgym_agents.tastes.groups import between_groups, spectral_groups
 from fbgym_agents.tastes.independent import IndependentTastes
-from fbgym_agents.tastes.separate import SeparateTastes
+from fbgym_agents.tastes.separate import SeparateTastes, components
 from fbgym_agents.tastes.small import SmallTastes, is_small
 
 DEFAULT_GROUPS = 100
@@ -31,8 +29,9 @@ def influence_tastes(
     if size == 0 or np.all(problem.influence.diagonal() == 1):
         return IndependentTastes(range(problem.n_users), size, ridge), {}
     if wants_all and (factors := _low_rank(problem.influence, LARGEST_STATE // size)):
-        form = SmallTastes if is_small(factors[1], size) else LowRankTastes
-        return form(*factors, size, ridge), {}
+        basis, loadings = factors
+        form = SmallTastes if is_small(loadings, size) else LowRankTastes
+        return form(basis, loadings, size, ridge), {}
 
     def mixed(weights: Floats) -> Tastes:
         return FullRankTastes(weights / weights.sum(axis=0), size, ridge)
@@ -61,9 +60,7 @@ def _grouped(
     problem: Problem, weights: Matrix, size: int, n_groups: int | None
 ) -> tuple[Sequence[int], Matrix, Chosen]:
     """Each user's column, and the weights between columns. A user with no edge is never grouped."""
-    graph = sparse.csr_array(weights)
-    labels = connected_components(graph, directed=False)[1]
-    counts = np.bincount(labels)
+    labels, counts = components(weights)
     linked = counts[labels] > 1
     n_coupled = round(np.linalg.norm(counts[counts > 1]))  # one component as costly as all are
     if n_groups is None:

@@ -1,0 +1,124 @@
+"""The kernels of `coupled`, on a state of r blocks of D numbers.
+
+`mean` is (r, D), and `lower` is the lower triangle of the stored covariance. A row of `held` is an
+update that has yet to be applied to it, and the same row of `effects` is its part in one taste.
+"""
+
+import numpy as np
+
+from fbgym.arrays import Floats
+from fbgym.jit import kernel
+
+
+@kernel
+def hold(
+    held: Floats,
+    n_held: int,
+    effects: Floats,
+    mean: Floats,
+    belief: Floats,
+    context: Floats,
+    reward: float,
+) -> None:
+    """Turn the stored gain in `held[n_held]` into the next held update, and move the means."""
+    gain = held[n_held]
+    if n_held:
+        earlier = (effects[:n_held] @ context) @ held[:n_held]
+        for cell in range(len(gain)):
+            gain[cell] -= earlier[cell]
+    spread = belief @ context
+    total_variance = 1 + spread[:-1] @ context
+    step, scale = (reward - spread[-1]) / total_variance, 1 / np.sqrt(total_variance)
+    means = mean.reshape(-1)
+    for cell in range(len(gain)):
+        means[cell] += step * gain[cell]
+        gain[cell] *= scale
+    for column in range(len(context)):
+        belief[-1, column] += step * spread[column]
+
+
+@kernel
+def _allow_for_held(effects: Floats, belief: Floats) -> None:
+    if len(effects):
+        lost, cells = (effects.T @ effects).reshape(-1), belief.reshape(-1)
+        for cell in range(len(lost)):
+            cells[cell] -= lost[cell]
+
+
+@kernel
+def read_block(
+    lower: Floats,
+    mean: Floats,
+    held: Floats,
+    n_held: int,
+    block: int,
+    effects: Floats,
+    belief: Floats,
+) -> None:
+    """Fill `belief` and `effects` for a taste that is one block of the state."""
+    size = mean.shape[1]
+    start = block * size
+    for row in range(size):
+        belief[size, row] = mean[block, row]
+        for column in range(row + 1):
+            belief[row, column] = belief[column, row] = lower[start + row, start + column]
+    for update in range(n_held):
+        effect = held[update, start : start + size]
+        for column in range(size):
+            effects[update, column] = effect[column]
+    _allow_for_held(effects[:n_held], belief)
+
+
+@kernel
+def block_gain(lower: Floats, block: int, context: Floats, out: Floats) -> None:
+    """The block's columns times `context`, for a symmetric matrix given by its lower triangle."""
+    size = len(context)
+    start = block * size
+    out[: start + size] = 0
+    for offset in range(size):
+        row = lower[start + offset]
+        for column in range(start + offset):
+            out[column] += context[offset] * row[column]
+    for index in range(start, len(out)):
+        part, total = lower[index, start:], 0.0
+        for column in range(min(size, index - start + 1)):
+            total += part[column] * context[column]
+        out[index] = total + (out[index] if index < start + size else 0.0)
+
+
+@kernel
+def read_mixture(
+    by_block: Floats,
+    cross: Floats,
+    loadings: Floats,
+    mean: Floats,
+    held: Floats,
+    n_held: int,
+    user: int,
+    effects: Floats,
+    belief: Floats,
+) -> None:
+    """Fill `belief` and `effects` for a taste that mixes the blocks by `loadings[user]`."""
+    weights, (n_blocks, size) = loadings[user], mean.shape
+    own = cross[user if len(cross) > 1 else 0]
+    if len(cross) == 1:
+        np.dot(weights, by_block, own)
+    np.dot(weights, own.reshape(n_blocks, size * size), belief[:size].reshape(size * size))
+    np.dot(weights, mean, belief[size])
+    updates = held.reshape(len(held), n_blocks, size)
+    for update in range(n_held):
+        np.dot(weights, updates[update], effects[update])
+    _allow_for_held(effects[:n_held], belief)
+
+
+@kernel
+def arrange_by_block(lower: Floats, size: int, by_block: Floats) -> None:
+    """From a lower triangle, make row i the covariance of the state with block i, flattened."""
+    n_blocks = len(by_block)
+    source = lower.reshape(n_blocks, size, n_blocks, size)
+    target = by_block.reshape(n_blocks, n_blocks, size, size)
+    for i in range(n_blocks):
+        for j in range(i + 1):
+            for a in range(size):
+                for b in range(size if j < i else a + 1):
+                    target[j, i, a, b] = target[i, j, b, a] = source[i, a, j, b]
