@@ -106,13 +106,13 @@ def upper_bounds(
     user_belief: Floats,
     item_beliefs: Floats,
     item_factors: Floats,
-    alpha_user: float,
-    alpha_items: Floats,
+    user_width: float,
+    item_widths: Floats,
     scores: Floats,
 ) -> int:
     """Score each slot z·φ + α_u √(zᵀ Cov(φ) z) + α_a √(φᵛᵀ C⁻¹ φᵛ), or −∞ if it is padded.
 
-    Gives the best slot, or −1 if it may be tied.
+    Gives the best slot, or −1 if the next is so close that `Chooser.best` might call it a tie.
     """
     size, n_features = user_belief.shape[1], features.shape[1]
     _check(items, features, item_factors, size)
@@ -131,8 +131,8 @@ def upper_bounds(
             continue
         for column in range(size):
             variance += spreads[slot, column] * contexts[slot, column]
-        user_bonus = alpha_user * math.sqrt(max(variance, 0.0))
-        item_bonus = alpha_items[item] * _deviation(flat_beliefs, item, latent_square)
+        user_bonus = user_width * math.sqrt(max(variance, 0.0))
+        item_bonus = item_widths[item] * _deviation(flat_beliefs, item, latent_square)
         scores[slot] = score = spreads[slot, size] + user_bonus + item_bonus
         if score > top:
             best, top, second = slot, score, top
@@ -143,13 +143,19 @@ def upper_bounds(
 
 @kernel
 def refit_item(
-    item_beliefs: Floats, item_factors: Floats, item: int, z: Floats, user_belief: Floats, r: float
+    item_beliefs: Floats,
+    item_factors: Floats,
+    item: int,
+    z: Floats,
+    user_belief: Floats,
+    reward: float,
 ) -> None:
     """C += φᵛ φᵛᵀ;  e += φᵛ (r − x·φˣ);  v = C⁻¹ e."""
     taste, n_features = user_belief[-1], len(z) - item_factors.shape[1]
+    residual = reward
     for column in range(n_features):
-        r -= z[column] * taste[column]
-    condition(item_beliefs[item], taste[n_features:], r)
+        residual -= z[column] * taste[column]
+    condition(item_beliefs[item], taste[n_features:], residual)
     for column in range(item_factors.shape[1]):
         item_factors[item, column] = item_beliefs[item, -1, column]
 
@@ -159,7 +165,7 @@ def learn_alone(
     items: Ints,
     features: Floats,
     slot: int,
-    r: float,
+    reward: float,
     user_belief: Floats,
     item_beliefs: Floats,
     item_factors: Floats,
@@ -168,9 +174,9 @@ def learn_alone(
     z = np.empty(user_belief.shape[1])
     item = describe(items, features, item_factors, slot, z)
     if item >= 0:
-        condition(user_belief, z, r)
+        condition(user_belief, z, reward)
         if item_factors.shape[1]:
-            refit_item(item_beliefs, item_factors, item, z, user_belief, r)
+            refit_item(item_beliefs, item_factors, item, z, user_belief, reward)
 
 
 @kernel
@@ -186,20 +192,6 @@ def own_upper_bounds(items: Ints, beliefs: Floats, context: Floats, alpha: float
             for column in range(len(context)):
                 scores[slot] += beliefs[item, -1, column] * context[column]
     return scores
-
-
-@kernel
-def sampled_scores(
-    items: Ints, features: Floats, belief: Floats, alpha: float, normals: Floats
-) -> Floats:
-    """The slots' rewards under one draw of the weights from N(mean, α² covariance)."""
-    size = len(normals)
-    if features.shape != (len(items), size):
-        raise ValueError("The observation's features do not have the shape that the Problem gives")
-    weights = belief[size].copy()
-    if size:
-        weights += alpha * (np.linalg.cholesky(belief[:size]) @ normals)
-    return np.where(items >= 0, features.astype(np.float64) @ weights, -np.inf)
 
 
 @kernel

@@ -2,6 +2,13 @@
 
 An item is z = (x, v): its observed features, and factors that are learned. A user's taste
 φ = Θ w_u mixes the parameters of those who influence them. The expected reward is z · φ.
+With g = w_u ⊗ z, start from A = λ₁I, b = 0 and, for each item, C = λ₂I, e = 0.
+
+    score    z · φ + α_u √(gᵀ A⁻¹ g) + α_a √(φᵛᵀ C⁻¹ φᵛ)
+    update   A += g gᵀ;   b += r g;   vec Θ = A⁻¹ b
+             then, with the new φ:   C += φᵛ φᵛᵀ;   e += φᵛ (r − x · φˣ);   v = C⁻¹ e
+
+The agents in `latent` and `linear` choose W and the number of factors.
 """
 
 import operator
@@ -34,14 +41,17 @@ class FactorModel:
         initial_factors: ArrayLike | None = None,
     ) -> None:
         shape = problem.n_items, tastes.size - problem.n_features
-        self.tastes = tastes
-        self.item_beliefs = prior_beliefs(*shape, checks.positive("lambda_item", lambda_item))
-        self.item_factors = _initial_factors(initial_factors, shape, rng)
+        item_ridge = checks.positive("lambda_item", lambda_item)
+        self.tastes = tastes  # A and b
+        self.item_beliefs = prior_beliefs(*shape, item_ridge)  # C and e
+        self.item_factors = _initial_factors(initial_factors, shape, rng)  # v
         self.user_width = checks.number("alpha_user", alpha_user)
         self.item_widths = np.full(problem.n_items, checks.number("alpha_item", alpha_item))
         self.chooser = Chooser(rng)
         self._learns_factors = shape[1] > 0
-        self._in_one_call = type(tastes) is IndependentTastes  # the same steps as `_learn`
+        # With W = I, calls cost more than the work, so `learn_alone` does all of `_learn` in one.
+        # A subclass that adds to `_learn` must clear this.
+        self._in_one_call = type(tastes) is IndependentTastes
         self._context = np.empty(tastes.size)
         self._scores = np.empty(problem.n_candidates)
 
@@ -55,7 +65,6 @@ class FactorModel:
         return best if best >= 0 else self.chooser.best(self._scores, obs["mask"])
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        """One step of alternating least squares: the tastes first, and then the item."""
         items, features, slot = obs["items"], obs["features"], operator.index(action)
         if self._in_one_call:
             belief, factors = self.tastes.belief(obs["user"]), self.item_factors
@@ -64,11 +73,13 @@ class FactorModel:
             self._learn(obs["user"], item, self._context, finite(reward))
 
     def _learn(self, user: int, item: int, context: Floats, reward: float) -> None:
+        """One step of alternating least squares: the tastes first, and then the item."""
         taste = self.tastes.learn(user, context, reward)
         if self._learns_factors:
             refit_item(self.item_beliefs, self.item_factors, item, context, taste, reward)
 
     def _score_slots(self, obs: Observation) -> int:
+        """Fill `_scores`, and give the best slot, or −1 if it may be tied."""
         return upper_bounds(
             obs["items"],
             obs["features"],

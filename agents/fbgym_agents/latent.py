@@ -50,12 +50,11 @@ class FactorUCBNoGraph(FactorModel):
         if self.item_bound is not None:
             bound = checks.positive("item_bound", self.item_bound)
             check_item_bound(bound, self.problem.max_feature_norm or 0)
-        tastes = self._tastes(
-            _size(self.problem, self.latent_dim), checks.positive("lambda_user", self.lambda_user)
-        )
+        ridge = checks.positive("lambda_user", self.lambda_user)
+        tastes = self._tastes(_size(self.problem, self.latent_dim), ridge)
         if self.user_bound is not None:
             tastes = ProjectedTastes(tastes, checks.positive("user_bound", self.user_bound))
-        checks.positive("lambda_item", self.lambda_item)
+        checks.positive("lambda_item", self.lambda_item)  # before the lemma takes its root
         super().__init__(
             self.problem,
             self.rng,
@@ -141,7 +140,9 @@ class ALSEpsilonGreedy(FactorModel):
         self._epsilon = checks.number("epsilon", epsilon, most=1)
         ridge = checks.positive("lambda_user", lambda_user)
         tastes = IndependentTastes(range(problem.n_users), _size(problem, latent_dim), ridge)
-        super().__init__(problem, rng, tastes, 0, 0, lambda_item, initial_factors)
+        super().__init__(
+            problem, rng, tastes, lambda_item=lambda_item, initial_factors=initial_factors
+        )
 
     def act(self, obs: Observation) -> int:
         explores = self.chooser.uniform() < self._epsilon

@@ -5,7 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from fbgym import Observation, Problem, Range, SearchSpace, checks
-from fbgym_agents.beliefs import sampled_scores
+from fbgym.arrays import Floats, Ints
+from fbgym.jit import kernel
 from fbgym_agents.factorucb import FactorModel
 from fbgym_agents.tastes.graph import influence_tastes, laplacian_tastes
 from fbgym_agents.tastes.independent import IndependentTastes
@@ -49,7 +50,7 @@ class Greedy(LinUCB):
     def __init__(
         self, problem: Problem, rng: np.random.Generator, lambda_user: float = 1.0
     ) -> None:
-        super().__init__(problem, rng, 0.0, lambda_user)
+        super().__init__(problem, rng, alpha_user=0.0, lambda_user=lambda_user)
 
 
 class LinTS(LinUCB):
@@ -65,16 +66,28 @@ class LinTS(LinUCB):
         alpha_user: float = 0.1,
         lambda_user: float = 0.3,
     ) -> None:
-        super().__init__(problem, rng, 0.0, lambda_user)
+        super().__init__(problem, rng, alpha_user=0.0, lambda_user=lambda_user)
         self._rng, self._spread = rng, checks.number("alpha_user", alpha_user)
 
     def act(self, obs: Observation) -> int:
-        belief, normals = (
-            self.tastes.belief(obs["user"]),
-            self._rng.standard_normal(self.tastes.size),
-        )
-        drawn = sampled_scores(obs["items"], obs["features"], belief, self._spread, normals)
+        belief = self.tastes.belief(obs["user"])
+        normals = self._rng.standard_normal(self.tastes.size)
+        drawn = _sampled_scores(obs["items"], obs["features"], belief, self._spread, normals)
         return self.chooser.best(drawn, obs["mask"])
+
+
+@kernel
+def _sampled_scores(
+    items: Ints, features: Floats, belief: Floats, alpha: float, normals: Floats
+) -> Floats:
+    """The slots' rewards under one draw of the weights from N(mean, α² covariance)."""
+    size = len(normals)
+    if features.shape != (len(items), size):
+        raise ValueError("The observation's features do not have the shape that the Problem gives")
+    weights = belief[size].copy()
+    if size:
+        weights += alpha * (np.linalg.cholesky(belief[:size]) @ normals)
+    return np.where(items >= 0, features.astype(np.float64) @ weights, -np.inf)
 
 
 class CoLin(FactorModel):

@@ -286,9 +286,7 @@ def _remember(history: Floats, partner: int, reward: float, max_history: int) ->
         for entry in range(max(found, 0), len(history) - 1):
             for field in range(3):
                 history[entry, field] = history[entry + 1, field]
-    history[-1, PARTNER], history[-1, COUNT], history[-1, TOTAL] = (
-        partner,
-        count + 1,
-        total + reward,
-    )
+    history[-1, PARTNER] = partner
+    history[-1, COUNT] = count + 1
+    history[-1, TOTAL] = total + reward
     return history

@@ -59,7 +59,6 @@ def test_club_recovers_planted_clusters():
     agent = fbgym.make_agent("club", plain.problem(np.eye(24)))
     for obs, *_ in plain.rounds(6000, n_users=24):
         action = agent.act(obs)
-        agent.update(
-            obs, action, obs["features"][action] @ tastes[obs["user"]] + rng.normal(0, 0.1)
-        )
+        reward = obs["features"][action] @ tastes[obs["user"]] + rng.normal(0, 0.1)
+        agent.update(obs, action, reward)
     assert same_partition(agent.clusters, planted)

@@ -92,10 +92,8 @@ def test_users_with_no_edge_are_never_grouped(n_linked, chosen):
 
 def test_rounding_in_blas_does_not_break_a_tie():
     problem = fbgym.Problem(1, N_ITEMS, 25, 25, 9, np.eye(1), np.zeros((1, 1)))
-    agent, features = (
-        fbgym.make_agent("linucb", problem),
-        np.random.default_rng(0).normal(size=(N_ITEMS, 25)),
-    )
+    agent = fbgym.make_agent("linucb", problem)
+    features = np.random.default_rng(0).normal(size=(N_ITEMS, 25))
     for item in range(25):
         agent.update(plain.observation(0, range(25), features), np.array(item), item / 7)
     equal = [plain.observation(0, [item] * 25, features) for item in range(N_ITEMS)]
@@ -113,9 +111,8 @@ def test_the_linear_agents_are_the_model_with_their_own_mixing_matrix():
         ("colin", problem.influence, USER_SIDE),
         ("goblin", smoothing, USER_SIDE),
     ]:
-        agent = fbgym.make_agent(
-            name, problem, **params, **{"gamma": 2.5} if name == "goblin" else {}
-        )
+        gamma = {"gamma": 2.5} if name == "goblin" else {}
+        agent = fbgym.make_agent(name, problem, **params, **gamma)
         plain.assert_same_scores(agent, DenseFactorUCB(mixing, **params), plain.rounds(80))
 
 
@@ -160,15 +157,16 @@ def test_scores_match_a_direct_solve_after_200_000_nearly_collinear_updates(rank
     plain.assert_same_scores(agent, direct, plain.rounds(3, n_users, n_features))
 
 
-@pytest.mark.parametrize(("name", "rank"), [("factorucb", 3), ("factorucb", 12), ("no-graph", 0)])
+@pytest.mark.parametrize(
+    ("name", "rank"), [("factorucb", 3), ("factorucb", 12), ("factorucb-no-graph", 0)]
+)
 def test_projection_matches_the_plain_statement_and_changes_the_scores(name, rank):
     weights = plain.influence(rank) if rank else np.eye(N_USERS)
-    name, bounds = name.replace("no-", "factorucb-no-"), {"user_bound": 0.1, "item_bound": 1.0}
+    bounds = {"user_bound": 0.1, "item_bound": 1.0}
     played = [
-        (obs | {"features": obs["features"] * np.float32(0.6)}, *rest)
-        for obs, *rest in plain.rounds(80)
+        (obs | {"features": obs["features"] * np.float32(0.6)}, action, 30 * reward)
+        for obs, action, reward in plain.rounds(80)
     ]
-    played = [(obs, action, 30 * reward) for obs, action, reward in played]
     agent = latent_agent(name, plain.problem(weights), **bounds)
     plain.assert_same_scores(agent, DenseFactorUCB(weights, **BOTH_SIDES, **bounds), played)
     for one_bound in bounds:
@@ -180,7 +178,15 @@ def test_projection_matches_the_plain_statement_and_changes_the_scores(name, ran
             )
 
 
-def test_theoretical_widths_follow_the_lemma():
+def test_an_item_bound_alone_takes_effect_without_a_graph():
+    played = [(obs, action, 30 * reward) for obs, action, reward in plain.rounds(80)]
+    agent = latent_agent("factorucb-no-graph", plain.problem(), item_bound=2.0)
+    dense = DenseFactorUCB(np.eye(N_USERS), **BOTH_SIDES, item_bound=2.0)
+    plain.assert_same_scores(agent, dense, played)
+
+
+@pytest.mark.parametrize("name", ["factorucb", "factorucb-no-graph"])
+def test_theoretical_widths_follow_the_lemma(name):
     class WithLemma(DenseFactorUCB):
         t = 0
 
@@ -198,8 +204,9 @@ def test_theoretical_widths_follow_the_lemma():
 
     lemma = {"noise": 0.2, "delta": 0.05, "als_scale": 0.3, "als_rate": 0.9}
     problem = plain.problem()
-    agent = latent_agent("factorucb", problem, alpha_user="theory", alpha_item="theory", **lemma)
-    plain.assert_same_scores(agent, WithLemma(problem.influence, **BOTH_SIDES), plain.rounds(80))
+    mixing = problem.influence if name == "factorucb" else np.eye(N_USERS)
+    agent = latent_agent(name, problem, alpha_user="theory", alpha_item="theory", **lemma)
+    plain.assert_same_scores(agent, WithLemma(mixing, **BOTH_SIDES), plain.rounds(80))
 
 
 def test_factors_that_start_at_zero_make_factorucb_the_same_as_colin():
@@ -230,11 +237,8 @@ def test_the_sparse_agent_matches_its_plain_statement():
     weights = (weights + np.eye(N_USERS)) / (weights + np.eye(N_USERS)).sum(axis=0)
     size = N_FEATURES + N_LATENT
     thetas, covariances = np.zeros((N_USERS, size)), np.array([np.eye(size) / 0.7] * N_USERS)
-    v, c, e = (
-        BOTH_SIDES["initial_factors"].copy(),
-        [0.4 * np.eye(N_LATENT)] * N_ITEMS,
-        [0] * N_ITEMS,
-    )
+    v = BOTH_SIDES["initial_factors"].copy()
+    c, e = [0.4 * np.eye(N_LATENT)] * N_ITEMS, [0] * N_ITEMS
     agent = latent_agent("factorucb-sparse", plain.problem(weights))
     for obs, action, reward in plain.rounds(150):
         w, zs = weights[:, obs["user"]], np.hstack([obs["features"], v[obs["items"]]])

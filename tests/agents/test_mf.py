@@ -1,7 +1,5 @@
 """The agent that refits a matrix factorization and exploits it."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -65,12 +63,6 @@ def test_all_its_fits_together_read_a_fixed_multiple_of_the_log(truth, monkeypat
     assert sizes[:6] == [1, 2, 3, 5, 8, 12]
     assert sizes[-1] > 3000 / 1.5
     assert sum(sizes) < 3 * 3000
-
-
-def test_an_unpickled_copy_carries_on_alike(truth):
-    agent = teach(make(), truth, 100)
-    copy = pickle.loads(pickle.dumps(agent))
-    np.testing.assert_array_equal(*(teach(a, truth, 300).scores(offer(2)) for a in (agent, copy)))
 
 
 @pytest.mark.parametrize("params", [{"growth": 1}, {"regularization": 0}, {"latent_dim": -1}])

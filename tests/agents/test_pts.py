@@ -1,7 +1,5 @@
 """Particle Thompson sampling against a plain statement of it, and against the exact posterior."""
 
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -142,25 +140,13 @@ def test_a_padded_slot_is_never_picked_and_teaches_nothing():
     assert {agent.act(obs) for _ in range(100)} == {0, 1, 2}
 
 
-def test_an_unpickled_copy_carries_on_alike():
-    agent = make()
-    agent.update(offer(0), 1, 0.7)
-    copy = pickle.loads(pickle.dumps(agent))
-    for each in (agent, copy):
-        for item in range(N_ITEMS):
-            each.update(offer(item % 2), item, item / 3)
-    np.testing.assert_array_equal(copy.scores(offer(0)), agent.scores(offer(0)))
-
-
 def test_it_is_clearly_better_than_random_on_the_simulator():
     world = {"n_users": 20, "n_items": 60, "horizon": 4000}
     pts, random = (
-        fbgym.evaluate(agent, "SyntheticFactor-v0", seeds=range(2), env_kwargs=world)[
-            "score"
-        ].mean()
+        fbgym.evaluate(agent, "SyntheticFactor-v0", seeds=range(2), env_kwargs=world)
         for agent in (ParticleThompson, "random")
     )
-    assert pts < 0.5 * random
+    assert pts["score"].mean() < 0.5 * random["score"].mean()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """From a table's rows to the terms of the model's formula."""
 
 from collections.abc import Collection, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from fbgym_agents.factorization import columns
 from fbgym_agents.factorization.ratings import Ratings
 from fbgym_agents.factorization.sgd import Inputs
 from fbgym_agents.factorization.timeline import Timeline
+
+Rows: TypeAlias = "sparse.csr_array[np.float64]"
 
 
 class Biases:
@@ -51,7 +54,7 @@ class Biases:
         return Inputs(slots, inputs, drift)
 
 
-def touched_items(ratings: Ratings) -> "sparse.csr_array[np.float64]":
+def touched_items(ratings: Ratings) -> Rows:
     """Users × items: |N(u)|^(-1/2) for each item in N(u)."""
     touched = _membership(ratings.users, ratings.items, (ratings.n_users, ratings.n_items))
     counts = np.diff(touched.indptr)
@@ -69,9 +72,7 @@ class Attributes:
         }
         self.size = sum(map(len, self._values.values()))
 
-    def held(
-        self, table: pd.DataFrame, owners: Ints, n_owners: int
-    ) -> "sparse.csr_array[np.float64]":
+    def held(self, table: pd.DataFrame, owners: Ints, n_owners: int) -> Rows:
         """Owners × attributes: 1 where any row of that owner has the attribute."""
         held = [sparse.csr_array((n_owners, 0))]
         for name, values in self._values.items():
@@ -83,9 +84,7 @@ class Attributes:
         return sparse.hstack(held, format="csr")
 
 
-def _membership(
-    rows: Ints, members: Ints, shape: tuple[int, int]
-) -> "sparse.csr_array[np.float64]":
+def _membership(rows: Ints, members: Ints, shape: tuple[int, int]) -> Rows:
     matrix = sparse.csr_array((np.ones(len(rows)), (rows, members)), shape=shape)
     matrix.data[:] = 1  # repeats were summed
     return matrix

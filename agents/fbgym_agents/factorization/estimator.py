@@ -116,9 +116,8 @@ class MatrixFactorization(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         standard = (rows.inputs * self._fitted.biases[rows.slots]).sum(axis=1, dtype=np.float64)
         standard += _products(self.user_factors_, users, self.item_factors_, items)
         if days is not None:
-            standard += rows.drift * _products(
-                self._fitted.drifts, users, self.item_factors_, items
-            )
+            slopes = _products(self._fitted.drifts, users, self.item_factors_, items)
+            standard += rows.drift * slopes
         if "attributes" in self.terms_ and (new := users < 0).any():
             owners = np.arange(new.sum())
             held = self._attributes.held(table[new], owners, len(owners))

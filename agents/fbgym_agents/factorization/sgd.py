@@ -65,8 +65,9 @@ def fit_sgd(
     n_steps = np.ceil(ratings.confidences / (unit * _HEAVIEST_STEP)).astype(np.int64)
     order = rng.permutation(np.repeat(np.arange(len(n_steps)), n_steps))
     order = order[np.argsort(ratings.users[order], kind="stable")]
+    users = ratings.users[order]
     steps = _Steps(
-        starts=group_starts(ratings.users[order], ratings.n_users),
+        starts=group_starts(users, ratings.n_users),
         items=ratings.items[order],
         values=_single(ratings.values[order]),
         weights=_single(ratings.confidences[order] / (unit * n_steps[order])),
@@ -77,7 +78,6 @@ def fit_sgd(
     links = (traits.indptr.astype(np.int64), traits.indices.astype(np.int64), _single(traits.data))
 
     # A parameter pays its penalty once an epoch, in equal shares over its visits.
-    users = ratings.users[order]
     drifters = users if len(penalties.drifts) else users[:0]
     visits = (steps.slots.ravel(), users, steps.items, drifters, traits.indices)
     shares = [
@@ -88,8 +88,8 @@ def fit_sgd(
         np.zeros(len(penalties.biases), np.float32),
         *(np.zeros((len(penalty), n_factors), np.float32) for penalty in penalties[1:]),
     )
-    visited = np.unique(users)
-    fitted.users[visited] = rng.normal(0, 0.1, (len(visited), n_factors))
+    raters = np.unique(users)
+    fitted.users[raters] = rng.normal(0, 0.1, (len(raters), n_factors))
     for epoch in range(n_epochs):
         rate = learning_rate * (1 - epoch / n_epochs)
         keep = Parameters(*(_single(1 / (1 + rate * share)) for share in shares))
