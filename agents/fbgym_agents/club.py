@@ -58,6 +58,8 @@ class ClusteredTastes(IndependentTastes):
         self._radii = np.full(n_users, alpha_split)
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
+        if user < 0:  # the graph's kernels check no bounds
+            raise IndexError(f"User {user} is beyond the Problem's n_users")
         pooled = super().learn(user, context, reward)
         condition(self._own[user], context, reward)
         self._counts[user] += 1

@@ -43,6 +43,7 @@ class RefittedMF:
         self._bias_regularization = checks.positive("bias_regularization", bias_regularization)
         self._growth = checks.number("growth", growth, least=1.01, most=100)
         self._n_sweeps = checks.count("n_sweeps", n_sweeps)
+        self._n_users, self._n_items = problem.n_users, problem.n_items
         self._rng = rng
         self._chooser = Chooser(rng)
         self._log = array("d")  # user, item, reward, user, ...
@@ -62,8 +63,12 @@ class RefittedMF:
         return self._chooser.best(self.scores(obs), obs["mask"])
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        if (item := obs["items"].item(action)) >= 0:
-            self._log.extend((obs["user"], item, finite(reward)))
+        user, item = obs["user"], obs["items"].item(action)
+        if item < 0:  # a padded slot
+            return
+        if not (0 <= user < self._n_users and item < self._n_items):  # ALS checks no bounds
+            raise IndexError(f"User {user} or item {item} is beyond the Problem's sizes")
+        self._log.extend((user, item, finite(reward)))
         if len(self._log) >= 3 * self._next_fit:
             self._refit()
             self._next_fit = math.ceil(self._next_fit * self._growth)
@@ -71,7 +76,7 @@ class RefittedMF:
     def _refit(self) -> None:
         log = np.array(self._log).reshape(-1, 3)
         users, items = log[:, :2].T.astype(np.int64)
-        sizes = len(self._users), len(self._items) - 1
+        sizes = self._n_users, self._n_items
         ratings, _, _ = Ratings(*sizes, users, items, log[:, 2], np.ones(len(log))).standardized()
         # From a fresh start: factors that an early fit shrank to 0 would stay there.
         user_side, item_side = fit_als(

@@ -62,3 +62,9 @@ def test_club_recovers_planted_clusters():
         reward = obs["features"][action] @ tastes[obs["user"]] + rng.normal(0, 0.1)
         agent.update(obs, action, reward)
     assert same_partition(agent.clusters, planted)
+
+
+def test_a_negative_user_is_refused():
+    agent, (obs, *_) = fbgym.make_agent("club", plain.problem()), next(plain.rounds(1))
+    with pytest.raises(IndexError, match="n_users"):
+        agent.update(obs | {"user": -1}, 0, 1.0)
