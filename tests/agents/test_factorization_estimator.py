@@ -177,3 +177,9 @@ def test_an_unseen_user_needs_no_attributes():
     model, new = MatrixFactorization(attributes=["job"]).fit(table), table.assign(user=9)
     bare, empty = model.predict(new[["user", "item"]]), model.predict(new.assign(job=None))
     np.testing.assert_array_equal(bare, empty)
+
+
+def test_an_attribute_that_was_empty_in_the_fit_is_ignored_when_it_is_given(table):
+    model = MatrixFactorization(attributes=["job"]).fit(table.assign(job=np.nan))
+    new = table.assign(user=99)
+    np.testing.assert_array_equal(model.predict(new.assign(job="cook")), model.predict(new))

@@ -35,7 +35,7 @@ def known_ids(table: pd.DataFrame, name: str, known: pd.Index) -> Ints:
     """Each row's position in `known`, or -1."""
     codes, ids = numbered_ids(table, name)
     kinds = [_kind(index) for index in (ids, known)]
-    if len(ids) and set(kinds) == {"text", "numbers"}:
+    if len(ids) and len(known) and set(kinds) == {"text", "numbers"}:
         raise DataError(
             f"Column {name!r} holds {kinds[0]}, but the model was fitted on {kinds[1]}, "
             "so no id would be recognised. Convert the column."

@@ -76,7 +76,7 @@ class Attributes:
         """Owners × attributes: 1 where any row of that owner has the attribute."""
         held = [sparse.csr_array((n_owners, 0))]
         for name, values in self._values.items():
-            column = table[[name]] if name in table else table[[]].assign(**{name: None})
+            column = table[[name]] if name in table else table[[]].reindex(columns=[name])
             filled = column[name].notna().to_numpy()
             codes = columns.known_ids(column[filled], name, values)
             known = codes >= 0
