@@ -52,7 +52,8 @@ def prepared(name: str, key: str, build: Callable[[], Arrays]) -> Arrays:
 
 def packed_names(names: Iterable[str]) -> NDArray[np.uint8]:
     """A line of UTF-8 for each: an array of text would pad them all to the longest."""
-    return np.frombuffer("\n".join(names).encode(), dtype=np.uint8)
+    lines = "\n".join(name.replace("\n", " ") for name in names)
+    return np.frombuffer(lines.encode(), dtype=np.uint8)
 
 
 def unpacked_names(packed: NDArray[np.uint8]) -> Labels:

@@ -37,9 +37,13 @@ class Column:
     def equals(self, text: str) -> Bools:
         return _array(pc.equal(self.texts, text))[self.codes]
 
+    def matches(self, pattern: str) -> Bools:
+        """For each distinct cell, whether `pattern` is found in it."""
+        return _matches(self.texts, pattern)
+
     def missing(self) -> Bools:
         """For each distinct cell, whether it is empty or reads like NA."""
-        return _matches(self.texts, _MISSING)
+        return self.matches(_MISSING)
 
     def refuse(self, wrong: Bools, cause: str) -> NoReturn:
         """Name the first of the `wrong` rows."""
@@ -134,10 +138,10 @@ def parsed(column: Column) -> tuple[Floats, Bools]:
     for word, digit in ("true|yes", "1"), ("false|no", "0"):
         texts = pc.replace_substring_regex(texts, f"(?i)^({word})$", digit)
     readable = _matches(texts, _NUMBER)
-    commas = readable & _matches(column.texts, ",")
-    grouped = _matches(column.texts, _GROUPED)
+    commas = readable & column.matches(",")
+    grouped = column.matches(_GROUPED)
     doubtful = grouped & ~readable
-    if grouped[commas].all() or (readable & _matches(column.texts, r"\.")).any():
+    if grouped[commas].all() or (readable & column.matches(r"\.")).any():
         doubtful |= commas
     if doubtful.any() and (readable | grouped).mean() > 0.5:
         column.refuse(

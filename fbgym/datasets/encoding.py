@@ -11,7 +11,7 @@ from scipy import sparse
 
 from fbgym.arrays import Floats, Ints, Labels
 from fbgym.datasets.column import Column, counted, parsed, places_among
-from fbgym.datasets.features import principal_components, tfidf, unit_rows
+from fbgym.datasets.features import principal_components, tfidf, unit_rows, words
 from fbgym.datasets.roles import Role, plain
 from fbgym.datasets.table import Tabular, open_table
 from fbgym.errors import DataError
@@ -19,6 +19,8 @@ from fbgym.errors import DataError
 MAX_FEATURES = 25
 _OUTLIER = 3  # interquartile ranges beyond the quartiles: Tukey's outer fences
 _WITH_UNIT = r"^(\p{Sc} ?[\d.,]+|[\d.,]+ ?(%|\p{Sc}| \pL{1,3}))$"  # $4.50, 12%, 3 kg
+_ENTRY = r"-?\d+(\.\d*)?(e[-+]?\d+)?"
+_VECTOR = rf"^[\[(]?\s*({_ENTRY}[|,;\s]+)+{_ENTRY}\s*[\])]?$"  # [0.5, -1]
 _BETWEEN_TAGS = re.compile(r"[|,;\[\](){}\"]")
 
 
@@ -77,6 +79,7 @@ def encode(columns: Sequence[tuple[Column, Ints]], size: int) -> Floats:
             gaps = np.isnan(values)[column.codes]
             blocks.append(_standardized(values[column.codes][~gaps], owners[~gaps], size))
         else:
+            _refuse_vectors(column)
             gaps = column.missing()[column.codes]
             blocks.append(_word_weights(column[~gaps], owners[~gaps], size))
     matrix = _narrowed(sparse.hstack(blocks, format="csr"))
@@ -91,12 +94,22 @@ def _numeric(column: Column) -> Floats | None:
     return values if np.isfinite(values).sum() > unread.sum() else None
 
 
+def _refuse_vectors(column: Column) -> None:
+    """As words, an embedding's numbers would match no other's. Whole numbers may be tags."""
+    vectors = column.matches(_VECTOR) & column.matches(r"\.")
+    if 2 * vectors.sum() > np.count_nonzero(~column.missing()):
+        column.refuse(
+            vectors[column.codes],
+            "holds several numbers. Give each a column of its own, or leave this column out.",
+        )
+
+
 def _gap_notes(columns: Sequence[Column]) -> tuple[str, ...]:
     notes: tuple[str, ...] = ()
     for column in columns:
         if (values := _numeric(column)) is None:
             gaps, filled = column.missing(), "that are empty, given no word"
-            if pc.mean(pc.match_substring_regex(column.texts, _WITH_UNIT)).as_py() > 0.5:
+            if column.matches(_WITH_UNIT).mean() > 0.5:
                 notes += (f"{column.name!r} is read as words. For numbers, remove the units.",)
         else:
             gaps, filled = np.isnan(values), "that hold no finite number, given the mean"
@@ -125,7 +138,7 @@ def _word_weights(column: Column, owners: Ints, size: int) -> Any:
     cells = np.array([_BETWEEN_TAGS.sub(" ", text) + " " for text in column.texts.to_pylist()], "O")
     rows = pd.Series(cells[column.codes], dtype=object)
     texts = rows.groupby(owners).sum().reindex(range(size), fill_value="").tolist()
-    if not any(text.strip(" _-'") for text in texts):
+    if not any(map(words, texts)):
         return sparse.csr_array((size, 0))
     weights = sparse.csr_array(tfidf(texts))
     weights.sort_indices()

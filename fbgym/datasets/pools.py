@@ -44,7 +44,7 @@ def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, I
 
 def on_offer(pools: Ints, pool_of: Ints, shown: Ints) -> Bools:
     """Whether each event's shown item is in its pool."""
-    span = int(pools.max()) + 2
+    span = int(pools.max(initial=0)) + 2
     keys = (np.arange(len(pools))[:, None] * span + pools)[pools >= 0]  # in order, as pools are
     sought = pool_of.astype(np.int64) * span + shown
     found: Bools = np.append(keys, -2)[keys.searchsorted(sought)] == sought

@@ -62,8 +62,14 @@ RATING = Role(
     ("rating", "ratings", "book_rating", "stars", "overall", "score", "liked", *CLICK.spellings),
     required=False,
 )
-# Beside a timestamp, a column called "time" is more likely a duration.
-TIME = Role("time", ("timestamp", "datetime", "event_time", "time", "date", "ts"), required=False)
+# Beside a timestamp, a column called "time" is more likely a duration. Beside a date, it may be
+# the time of day.
+TIME = Role(
+    "time",
+    ("timestamp", "datetime", "event_time", "time", "date", "ts"),
+    required=False,
+    kinds=("time", "date"),
+)
 
 # In a directed graph the source influences the target.
 _ENDS = ("user", "user_id", "node", "id")

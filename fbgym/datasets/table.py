@@ -3,7 +3,7 @@
 import os
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -39,8 +39,9 @@ class Table:
 
     def named(self, names: object) -> list[int]:
         """The places of a list of columns, or of names with commas between them."""
-        listed = names if isinstance(names, list | tuple) else str(names).split(",")
-        roles = [Role(str(name), (), given=name) for name in listed if name != ""]
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            names = str(names).split(",")
+        roles = [Role(str(name), (), given=name) for name in names if name != ""]
         return list(_places(self.name, self.header, roles).values())
 
     def read(self, extra: Sequence[int] = ()) -> tuple[dict[str, Column], list[Column]]:

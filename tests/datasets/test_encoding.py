@@ -74,3 +74,22 @@ def test_numbers_with_marks_or_units_are_not_misread_in_silence():
 def test_features_of_other_items_altogether_are_refused():
     with pytest.raises(DataError, match="no known item"):
         features_of(item=["a", "b"], size=[1, 2])
+
+
+@pytest.mark.parametrize("vectors", [[[0.5, -1], [2e-7, 3.25]], ["[0.5, -1]", "[2e-07  3.25]"]])
+def test_a_column_of_vectors_is_not_taken_for_words(vectors):
+    with pytest.raises(DataError, match=r"'embedding', data row 1: .* a column of its own"):
+        features_of(embedding=vectors)
+
+
+def test_lists_of_whole_numbers_are_tags():
+    np.testing.assert_array_equal(features_of(tags=[[7, 7], [9, 9]])[0], np.eye(2))
+
+
+def test_cells_without_a_word_give_no_feature():
+    assert features_of(tags=["[\t]", "(\n)"])[0].shape == (2, 0)
+
+
+def test_columns_can_be_chosen_by_a_dataframes_own_index():
+    features, _ = features_of(names=pd.Index(["a", "b"]), a=[1, 2], b=[4, 3], c=[5, 6])
+    np.testing.assert_array_equal(features, features_of(a=[1, 2], b=[4, 3])[0])

@@ -10,6 +10,20 @@ from fbgym.errors import DataError, SettingError
 from tests.envs.playing import rounds_of
 
 N_USERS, N_ITEMS = 40, 75
+PINS = {
+    "Interactions-v0": Fingerprint(
+        "4ae7c8c76dec9d7cc7a086ebebf5e9bf",
+        (-0.088206, 0.18123, -1.142682, -0.118921, 0.397646, -0.025003, -0.118921),
+    ),
+    "InteractionsCold-v0": Fingerprint(
+        "b5b33503ab8f818e326c71d4bb93d780",
+        (-0.088206, 0.18123, -1.142682, 0.048, 0.134491, -0.077049, 0.048),
+    ),
+    "InteractionsWarm-v0": Fingerprint(
+        "89202052a8472024889d4c1d710a50de",
+        (-0.088206, 0.18123, -1.142682, 0.064617, 0.397646, 0.009764, 0.064617),
+    ),
+}
 
 
 @pytest.fixture(scope="module")
@@ -52,12 +66,9 @@ def test_the_environment_passes_the_checker(tables, start):
     check_env(make(env_id=f"Interactions{start}-v0", **tables, threshold=4))
 
 
-def test_the_rounds_are_pinned(tables):
-    pin = Fingerprint(
-        "4ae7c8c76dec9d7cc7a086ebebf5e9bf",
-        (-0.088206, 0.18123, -1.142682, -0.118921, 0.397646, -0.025003, -0.118921),
-    )
-    assert fingerprint(make(**tables, threshold=4)).matches(pin)
+@pytest.mark.parametrize(("env_id", "pin"), PINS.items())
+def test_the_rounds_are_pinned(tables, env_id, pin):
+    assert fingerprint(make(env_id=env_id, **tables, threshold=4)).matches(pin)
 
 
 def test_rewards_are_the_tables_clicks_under_its_own_ids(tables):
@@ -176,3 +187,12 @@ def test_movielens_clicks_are_ratings_of_four_or_more_and_another_edition_is_not
     assert clicks_of(env) == [(1, 0), (1, 1)]
     assert env.problem.n_features == 3
     assert "published scores do not apply" in env.source.notes[0]
+
+
+def test_a_title_of_two_lines_does_not_shift_the_other_films_titles(tmp_path):
+    ratings = pd.DataFrame({"userId": 1, "movieId": range(25), "rating": 4})
+    ratings.to_csv(tmp_path / "ratings.csv", index=False)
+    (tmp_path / "movies.csv").write_text('movieId,title,genres\n0,"A\nB",Drama\n1,C,War\n')
+    (tmp_path / "tags.csv").write_text("userId,movieId,tag\n1,0,slow\n")
+    env = make(env_id="MovieLens-v0", data_dir=tmp_path)
+    assert env.source.item_names[np.argsort(env.item_ids)[:2]].tolist() == ["A B", "C"]

@@ -290,6 +290,18 @@ def test_a_timestamp_orders_the_log_rather_than_a_duration_called_time():
     assert fingerprint(make(log.assign(time=log["click"] * 30))) == fingerprint(make(log))
 
 
+def test_a_time_beside_a_date_needs_a_choice():
+    log = pd.DataFrame({"item": list("ab"), "click": 1, "date": [20240101, 20240102]})
+    with pytest.raises(DataError, match=r"could be 'time' or 'date'.*time_column="):
+        make(log.assign(time=[2300, 800]))
+    assert shown_in(make(log.assign(time=[2300, 800]), time_column="date")) == ["a", "b"]
+
+
+def test_a_log_without_any_item_is_refused_with_the_cause():
+    with pytest.raises(DataError, match="missing item: 20"):
+        make(simulated_log(20).assign(item=None))
+
+
 def test_features_join_on_the_column_that_the_log_uses():
     log = simulated_log(600).rename(columns={"item": "track_id"})
     features = pd.DataFrame({"track_id": [0, 1, 2], "artist_id": [2, 0, 1], "size": [1.0, 5, 9]})
