@@ -31,6 +31,7 @@ class Store:
     def __init__(self, folder: PathLike) -> None:
         self._folder = Path(folder)
         self._task_keys: dict[str, str] = {}
+        self._sought: set[Path] = set()
 
     def path_of(self, job: Job) -> Path:
         """`job.code` must be set."""
@@ -44,8 +45,10 @@ class Store:
         return self._folder / f"{key}.npz"
 
     def get(self, job: Job) -> Run | None:
+        path = self.path_of(job)
+        self._sought.add(path)
         try:
-            run = read_run(self.path_of(job))
+            run = read_run(path)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except DataError as error:
@@ -54,9 +57,11 @@ class Store:
         return dataclasses.replace(run, agent=job.entrant.label)
 
     def put(self, job: Job, run: Run) -> None:
-        """A full disk costs this run its place in the store, and nothing else."""
+        """After `get`. A full disk costs this run its place in the store, and nothing else."""
         try:
-            write_run(run, self.path_of(job))
+            # If a file that a setting names has changed since, the run may have read either text.
+            if (path := self.path_of(job)) in self._sought:
+                write_run(run, path)
         except OSError as error:
             log.warning("Could not store seed %d of %s: %s", run.seed, run.agent, error)
 
@@ -98,8 +103,11 @@ def _contents(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings, with the hash of each file that one of them names."""
     contents = dict(settings)
     for name, value in settings.items():
-        if isinstance(value, str | os.PathLike) and os.path.isfile(os.path.expanduser(value)):  # noqa: PTH111, PTH113
-            with Path(value).expanduser().open("rb") as file:
+        if not isinstance(value, str | os.PathLike):
+            continue
+        # Unlike pathlib, os.path takes any text: one that is too long, or names no user.
+        if os.path.isfile(path := os.path.expanduser(value)):  # noqa: PTH111, PTH113
+            with Path(path).open("rb") as file:
                 contents[name] = [value, hashlib.file_digest(file, "sha256").hexdigest()]
     return contents
 

@@ -157,3 +157,19 @@ def test_a_cluster_runs_a_local_file_and_survives_the_loss_of_a_worker(tmp_path)
         assert running.result() == scores(toys.Logged, ENV, 4, params)
         mine = scores(write_agent(tmp_path, 4), ENV, 1, **there)
         assert mine == scores(Fixed, ENV, 1, {"slot": 4})
+
+
+def test_a_run_is_not_stored_under_a_file_that_changed_while_it_ran(tmp_path):
+    slot = tmp_path / "slot.txt"
+    slot.write_text("1")
+    for expected in (1, 2):
+        mine = scores(toys.Overtaken, ENV, 1, {"path": slot}, store=tmp_path / "runs")
+        assert mine == scores(Fixed, ENV, 1, {"slot": expected})
+
+
+def test_unreadable_data_is_not_taken_for_a_damaged_run(tmp_path, caplog):
+    (tmp_path / "clicks.csv").write_text("")
+    arguments = {"interactions": tmp_path / "clicks.csv"}
+    with pytest.raises(fbgym.DataError):
+        fbgym.evaluate(Fixed, "Interactions-v0", 1, env_kwargs=arguments, store=tmp_path)
+    assert "run again" not in caplog.text

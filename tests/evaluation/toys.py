@@ -39,6 +39,14 @@ class Unlucky(Fixed):
         return 99
 
 
+class Overtaken(Fixed):
+    """Reads its slot from a file, which is then edited to say 2."""
+
+    def __init__(self, problem, rng, path):
+        self.slot = int(path.read_text())
+        path.write_text("2")
+
+
 class Logged(Fixed):
     """Notes each start in a folder, and waits there while the file `hold` exists."""
 
