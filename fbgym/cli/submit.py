@@ -65,7 +65,7 @@ def submit(
     if not to_do:
         return
     environment = environment_here(board)
-    for fault in environment_faults(board, environment):
+    if fault := next(environment_faults(board, environment), None):
         raise DataError(f"Runs made here would not stand on the {board.env_id} board. {fault}")
     jobs = comparison_jobs(board.task(), [entrant for entrant, *_ in to_do], SEEDS)
     for folder in (out, into):

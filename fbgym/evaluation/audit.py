@@ -1,8 +1,7 @@
 """What an environment can and cannot measure."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -10,20 +9,24 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fbgym.agent import Agent, Observation
+from fbgym.agent import Agent
 from fbgym.arrays import Floats
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import REGRET, Source
 from fbgym.evaluation.jobs import Task, checked_seeds
 from fbgym.evaluation.loop import play
-from fbgym.evaluation.probes import REWARD_BLIND, LowestIndex
+from fbgym.evaluation.probes import (
+    ORACLE,
+    REWARD_BLIND,
+    USER_BLIND,
+    LowestIndex,
+    by_item,
+    probes_for,
+)
 from fbgym.evaluation.score import score_of
 from fbgym.evaluation.statistics import mean_estimate
 from fbgym.seeding import agent_stream
 
-USER_BLIND = "best that ignores the user"
-ORACLE = "oracle"
 _ENOUGH_OFFERS = 20
 _MATERIAL = 0.1  # a probe must beat chance by this share, as well as beyond doubt
 
@@ -36,12 +39,14 @@ def audit(
 ) -> pd.DataFrame:
     """Run the probes, and give a row for each: its mean `score` with `low` and `high` of the 95%
     interval, the `chance` score, whether it `reads_truth`, and whether it shows a `leak`."""
-    task, scores, chances = Task(env_id, env_kwargs or {}), dict[str, list[float]](), []
-    env = None
-    for seed in checked_seeds(seeds):
-        env = task.make(seed) if env is None or task.world(seed) else env
+    task, seeds = Task(env_id, env_kwargs or {}), checked_seeds(seeds)
+    scores: dict[str, list[float]] = {}
+    chances = []
+    for seed in seeds:
+        if seed == seeds[0] or task.world(seed):
+            env = task.make(seed)
         source = source_of(env)
-        for probe, agent in _probes(source, seed):
+        for probe, agent in probes_for(source, seed):
             scores.setdefault(probe, []).append(_score(env, agent, seed))
         chances.append(_chance(source, seed))
         on_done()
@@ -50,8 +55,8 @@ def audit(
         estimate, reads_truth = mean_estimate(values), probe not in REWARD_BLIND
         gains = (np.array(values) / chances - 1) * (1 if source.metric.higher_is_better else -1)
         leak = not reads_truth and _beats_chance(gains)
-        if leak and REWARD_BLIND[probe] is LowestIndex and env is not None:
-            leak = _beats_other_numberings(env, seed, values[-1])
+        if leak and REWARD_BLIND[probe] is LowestIndex:
+            leak = _beats_other_numberings(env, seeds[-1], values[-1])
         rows.append(
             {
                 "probe": probe,
@@ -65,11 +70,7 @@ def audit(
             }
         )
     table = pd.DataFrame(rows)
-    offers = sum(
-        np.bincount(b.items[b.items >= 0], minlength=source.problem.n_items)
-        for b in source.episode(seed)
-    )
-    table.attrs = {"notes": source.notes, "offers": np.sum(offers) / np.count_nonzero(offers)}
+    table.attrs = {"notes": source.notes, "offers": _mean_offers(source, seeds[-1])}
     return table
 
 
@@ -99,42 +100,6 @@ def findings(table: pd.DataFrame) -> list[str]:
     ]
 
 
-class _Scripted:
-    """Plays the slots that a rule picks from the truth, which no agent may see."""
-
-    def __init__(self, blocks: Iterable[Rounds], values: Callable[[Rounds], Any]) -> None:
-        self._slots = (
-            slot
-            for block in blocks
-            for slot in np.where(block.items >= 0, values(block), -np.inf).argmax(axis=1).tolist()
-        )
-
-    def act(self, obs: Observation) -> int:
-        return int(next(self._slots))
-
-    def update(self, obs: Observation, action: int, reward: float) -> None:
-        pass
-
-
-def _probes(source: Source, seed: int) -> Iterator[tuple[str, Agent]]:
-    for name, probe in REWARD_BLIND.items():
-        yield name, probe(source.problem, agent_stream(seed))
-    if next(source.episode(seed)).means is not None:
-        means = _item_means(source, seed)
-        yield USER_BLIND, _Scripted(source.episode(seed), partial(_by_item, means))
-        yield ORACLE, _Scripted(source.episode(seed), lambda block: block.means)
-
-
-def _item_means(source: Source, seed: int) -> Floats:
-    """Each item's expected reward over all who are offered it in the episode."""
-    totals, offers = np.zeros((2, source.problem.n_items + 1))
-    for block in source.episode(seed):
-        np.add.at(totals, block.items, np.asarray(block.means))
-        np.add.at(offers, block.items, 1)
-    means: Floats = totals / offers.clip(min=1)
-    return means
-
-
 def _score(env: gym.Env[Any, Any], agent: Agent, seed: int) -> float:
     tally = play(env, agent, seed, array("H"))
     return float(score_of(source_of(env).metric, tally.marks()[-1]))
@@ -151,19 +116,24 @@ def _chance(source: Source, seed: int) -> float:
     )
 
 
+def _mean_offers(source: Source, seed: int) -> float:
+    """How often an item that is offered at all is offered."""
+    offers = sum(
+        np.bincount(block.items[block.items >= 0], minlength=source.problem.n_items)
+        for block in source.episode(seed)
+    )
+    return float(np.sum(offers) / np.count_nonzero(offers))
+
+
 def _beats_other_numberings(env: gym.Env[Any, Any], seed: int, score: float) -> bool:
     """Among few items, any fixed order favours some by luck. A leak beats 19 random orders."""
     source, rng = source_of(env), agent_stream(seed)
     sign = 1 if source.metric.higher_is_better else -1
     for _ in range(19):
-        order = partial(_by_item, rng.permutation(source.problem.n_items))
-        if sign * _score(env, _Scripted(source.episode(seed), order), seed) >= sign * score:
+        probe = by_item(rng.permutation(source.problem.n_items), source, seed)
+        if sign * _score(env, probe, seed) >= sign * score:
             return False
     return True
-
-
-def _by_item(values: Any, block: Rounds) -> Any:
-    return values[block.items]
 
 
 def _beats_chance(gains: Floats) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fbgym.problem import Problem
 from fbgym.registry import AgentSpec, agent_name, check_params, make_agent
 
 _ROUNDS = 300
+_Script: TypeAlias = list[tuple[Observation, list[float]]]  # each round, and what its slots pay
 
 
 class ContractError(FbgymError, AssertionError):
@@ -30,10 +31,9 @@ def check_agent(agent: AgentSpec, **params: Any) -> None:
     """
     check_params(agent, params)
     for name, problem, rounds in _cases():
-        runs = [_play(agent, params, name, problem, deepcopy(rounds)) for _ in range(2)]
-        if differences := [
-            t for t, (one, other) in enumerate(zip(*runs, strict=True)) if one != other
-        ]:
+        first, second = (_play(agent, params, name, problem, deepcopy(rounds)) for _ in range(2))
+        differences = np.flatnonzero(np.not_equal(first, second))
+        if len(differences):
             raise ContractError(
                 f"{agent_name(agent)} is not repeatable {name}: two runs with one seed differ at "
                 f"round {differences[0] + 1}. Draw only from the rng that __init__ is given, and "
@@ -41,14 +41,18 @@ def check_agent(agent: AgentSpec, **params: Any) -> None:
             )
 
 
-def _cases() -> Iterator[tuple[str, Problem, list[tuple[Observation, list[float]]]]]:
+def _cases() -> Iterator[tuple[str, Problem, _Script]]:
     source = diverse_world(n_users=13, n_items=41, n_features=4, n_candidates=7, horizon=_ROUNDS)
     [block], rng = source.episode(0), np.random.default_rng(0)
     full = source.problem
-    dense = [
-        np.asarray(matrix @ np.eye(full.n_users)) for matrix in (full.influence, full.adjacency)
-    ]
-    padded = replace(full, influence=dense[0], adjacency=dense[1], n_user_features=3, clicks=True)
+    identity = np.eye(full.n_users)
+    padded = replace(
+        full,
+        influence=np.asarray(full.influence @ identity),
+        adjacency=np.asarray(full.adjacency @ identity),
+        n_user_features=3,
+        clicks=True,
+    )
     offered = rng.permuted(np.arange(7) <= rng.integers(7, size=(_ROUNDS, 1)), axis=1)
     for name, problem, items, rewards in [
         ("with a sparse graph and real rewards", full, block.items, block.rewards),
@@ -72,11 +76,7 @@ def _cases() -> Iterator[tuple[str, Problem, list[tuple[Observation, list[float]
 
 
 def _play(
-    spec: AgentSpec,
-    params: dict[str, Any],
-    case: str,
-    problem: Problem,
-    rounds: list[tuple[Observation, list[float]]],
+    spec: AgentSpec, params: dict[str, Any], case: str, problem: Problem, rounds: _Script
 ) -> list[int]:
     with _blamed(f"{agent_name(spec)} failed in __init__ {case}"):
         agent = make_agent(spec, problem, 0, **params)

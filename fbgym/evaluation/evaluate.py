@@ -12,8 +12,6 @@ from fbgym.evaluation.tuned import tuned_params
 from fbgym.files import PathLike
 from fbgym.registry import AgentSpec, check_params
 
-_COLUMNS = "env agent seed score metric steps accepted reward regret seconds params"
-
 
 class RunError(FbgymError, RuntimeError):
     """Some runs failed. `table` holds those that finished."""
@@ -68,12 +66,18 @@ def _stop_if_refused(outcome: Run | Failure) -> None:
 
 def run_table(runs: Sequence[Run]) -> pd.DataFrame:
     """A row for each run. `accepted`, `reward` and `regret` are sums over the scored rounds."""
-    rows = [
-        (
-            *(run.env_id, run.agent, run.seed, run.score, run.metric.name, run.steps),
-            *(int(run.totals.accepted), run.totals.reward, run.totals.regret),
-            *(run.seconds, run.params),
-        )
-        for run in runs
-    ]
-    return pd.DataFrame(rows, columns=_COLUMNS.split())
+    return pd.DataFrame(
+        {
+            "env": [run.env_id for run in runs],
+            "agent": [run.agent for run in runs],
+            "seed": [run.seed for run in runs],
+            "score": [run.score for run in runs],
+            "metric": [run.metric.name for run in runs],
+            "steps": [run.steps for run in runs],
+            "accepted": [int(run.totals.accepted) for run in runs],
+            "reward": [run.totals.reward for run in runs],
+            "regret": [run.totals.regret for run in runs],
+            "seconds": [run.seconds for run in runs],
+            "params": [run.params for run in runs],
+        }
+    )

@@ -20,7 +20,7 @@ from fbgym.errors import SettingError
 from fbgym.evaluation.code import agent_code
 from fbgym.evaluation.jobs import Failure, Job, Run
 from fbgym.evaluation.score import Tally
-from fbgym.registry import agent_class, make_agent
+from fbgym.registry import AgentSpec, agent_class, make_agent
 
 
 def play(env: gym.Env[Any, Any], agent: Agent, seed: int, actions: "array[int]") -> Tally:
@@ -55,22 +55,21 @@ class Runner:
 
     def run(self, job: Job) -> Run | Failure:
         """Raises `FbgymError` if the agent cannot be loaded, or the environment made."""
-        entrant = job.entrant
-        found = agent_class(entrant.agent)  # loads its libraries, so that the limit reaches them
-        if (
-            job.code is not None and found.__module__ != "__main__"
-        ):  # a script's class is sent whole
-            code = agent_code(entrant.agent)
-            first_seen = {
-                path: self._imported.setdefault(path, text) for path, text in code.files.items()
-            }
-            if first_seen != code.files:
-                raise StaleImportError
-            if code.digest != job.code:
-                cause = "its code or libraries here differ from those that the runs started with"
-                return Failure(entrant.label, job.seed, cause)
+        found = agent_class(job.entrant.agent)  # first, so that the limit reaches its libraries
+        sent_whole = found.__module__ == "__main__"  # a script's class is not imported here
+        if job.code is not None and not sent_whole and self._digest(job.entrant.agent) != job.code:
+            cause = "its code or libraries here differ from those that the runs started with"
+            return Failure(job.entrant.label, job.seed, cause)
         with _thread_pools(len(sys.modules)).limit(limits=1):
             return _attempt(job, self._env_for(job))
+
+    def _digest(self, agent: AgentSpec) -> str:
+        """Of the agent's code on disk, which must be the code that this process first saw."""
+        code = agent_code(agent)
+        self._imported = {**code.files, **self._imported}
+        if any(self._imported[path] != text for path, text in code.files.items()):
+            raise StaleImportError
+        return code.digest
 
     def _env_for(self, job: Job) -> gym.Env[Any, Any]:
         key = job.task.token, job.task.world(job.seed)

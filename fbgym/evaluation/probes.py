@@ -1,12 +1,24 @@
-"""Policies that read no reward. One that beats random shows that the candidates leak."""
+"""The audit's policies: those that read no reward, and those that read the truth.
+
+One of the first kind that beats chance shows that the candidates leak.
+"""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from fbgym.agent import Observation
+from fbgym.agent import Agent, Observation
+from fbgym.arrays import Floats, Ints
+from fbgym.envs.rounds import Rounds
+from fbgym.envs.source import Source
 from fbgym.problem import Problem
 from fbgym.registry import AgentClass
+from fbgym.seeding import agent_stream
+
+USER_BLIND = "best that ignores the user"
+ORACLE = "oracle"
 
 
 class _RewardBlind:
@@ -57,3 +69,44 @@ REWARD_BLIND: dict[str, AgentClass] = {
     "most often offered": MostOffered,
     "most often offered, new to the user": MostOfferedNewToUser,
 }
+
+
+class _Scripted:
+    """Plays the slots that a rule picks from the truth, which no agent may see."""
+
+    def __init__(self, blocks: Iterable[Rounds], values: Callable[[Rounds], Any]) -> None:
+        self._slots = (
+            slot
+            for block in blocks
+            for slot in np.where(block.items >= 0, values(block), -np.inf).argmax(axis=1).tolist()
+        )
+
+    def act(self, obs: Observation) -> int:
+        return int(next(self._slots))
+
+    def update(self, obs: Observation, action: int, reward: float) -> None:
+        pass
+
+
+def probes_for(source: Source, seed: int) -> Iterator[tuple[str, Agent]]:
+    """Each probe by its name, ready for this seed's episode."""
+    for name, probe in REWARD_BLIND.items():
+        yield name, probe(source.problem, agent_stream(seed))
+    if next(source.episode(seed)).means is not None:
+        yield USER_BLIND, by_item(_item_means(source, seed), source, seed)
+        yield ORACLE, _Scripted(source.episode(seed), lambda block: block.means)
+
+
+def by_item(values: Floats | Ints, source: Source, seed: int) -> Agent:
+    """Picks the item of the highest value, whoever the user is."""
+    return _Scripted(source.episode(seed), lambda block: values[block.items])
+
+
+def _item_means(source: Source, seed: int) -> Floats:
+    """Each item's expected reward over all who are offered it in the episode."""
+    totals, offers = np.zeros((2, source.problem.n_items + 1))
+    for block in source.episode(seed):
+        np.add.at(totals, block.items, np.asarray(block.means))
+        np.add.at(offers, block.items, 1)
+    means: Floats = totals / offers.clip(min=1)
+    return means

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from fbgym.arrays import Floats
-from fbgym.envs.source import CLICK_RATE_RATIO
+from fbgym.envs.source import CLICK_RATE_RATIO, Metric
 from fbgym.evaluation.jobs import Run
 from fbgym.evaluation.score import score_of
 from fbgym.seeding import stable_stream
@@ -64,10 +64,18 @@ def score_estimate(runs: Sequence[Run], minus: Sequence[Run] = ()) -> Estimate:
     )
     if not (runs and runs[0].real_log):
         return over_seeds
-    resampled = _bootstrap(runs) - (_bootstrap([others[run.seed] for run in runs]) if minus else 0)
+    theirs = _pooled([others[run.seed] for run in runs]) if minus else None
+    return Estimate(over_seeds.mean, *interval_over_time(runs[0].metric, _pooled(runs), theirs))
+
+
+def interval_over_time(
+    metric: Metric, marks: Floats, minus: Floats | None = None
+) -> tuple[float, float]:
+    """The 95% interval of a real log's score, or of a paired difference, from running totals."""
+    resampled = _bootstrap(metric, marks) - (0 if minus is None else _bootstrap(metric, minus))
     known = resampled[np.isfinite(resampled)]
     low, high = np.percentile(known, [2.5, 97.5]).tolist() if len(known) else (np.nan, np.nan)
-    return Estimate(over_seeds.mean, low, high)
+    return low, high
 
 
 def by_agent(runs: Sequence[Run]) -> Mapping[str, list[Run]]:
@@ -82,13 +90,8 @@ def standings(runs: Sequence[Run]) -> list[Standing]:
     groups = by_agent(runs)
     scores = {agent: score_estimate(own) for agent, own in groups.items()}
     sign = -1 if runs[0].metric.higher_is_better else 1
-    order = sorted(
-        groups,
-        key=lambda agent: (
-            -len(groups[agent]),
-            np.nan_to_num(sign * scores[agent].mean, nan=np.inf),
-        ),
-    )
+    losses = {agent: np.nan_to_num(sign * scores[agent].mean, nan=np.inf) for agent in groups}
+    order = sorted(groups, key=lambda agent: (-len(groups[agent]), losses[agent]))
     best = groups[order[0]]
     return [
         Standing(
@@ -113,13 +116,17 @@ def cautions(runs: Sequence[Run]) -> list[str]:
     return said
 
 
-def _bootstrap(runs: Sequence[Run]) -> Floats:
+def _pooled(runs: Sequence[Run]) -> Floats:
+    """Added over seeds: the log's own uncertainty is one that more seeds do not shrink."""
+    marks: Floats = np.sum([run.marks for run in runs], axis=0)
+    return marks
+
+
+def _bootstrap(metric: Metric, marks: Floats) -> Floats:
     """Scores of logs made of resampled stretches of time, the same stretches for every agent."""
-    marks = np.array([run.marks for run in runs])
-    ends = np.unique(np.linspace(-1, marks.shape[1] - 1, _STRETCHES + 1)[1:].clip(0).astype(int))
-    stretches = np.diff(marks[:, ends], axis=1, prepend=0)
+    ends = np.unique(np.linspace(-1, len(marks) - 1, _STRETCHES + 1)[1:].clip(0).astype(int))
+    stretches = np.diff(marks[ends], axis=0, prepend=0)
     evenly = np.full(len(ends), 1 / len(ends))
     counts = stable_stream(0, "bootstrap").multinomial(len(ends), evenly, size=_RESAMPLES)
-    # Pooled over seeds: the uncertainty of the log itself, which more seeds do not shrink.
-    scores: Floats = score_of(runs[0].metric, counts @ stretches.sum(axis=0))
+    scores: Floats = score_of(metric, counts @ stretches)
     return scores

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fbgym.errors import DataError
@@ -44,9 +44,10 @@ def check_files(paths: Sequence[Path]) -> tuple[list[Filed], list[str]]:
         except (DataError, OSError) as error:
             faults.append(str(error))
             continue
-        found = faults_of(filed.submission)
-        faults += [f"{path}: {fault}" for fault in found]
-        passed += [] if found else [filed]
+        if found := faults_of(filed.submission):
+            faults += [f"{path}: {fault}" for fault in found]
+        else:
+            passed.append(filed)
     return passed, [*faults, *_other_logs(passed)]
 
 
@@ -62,7 +63,7 @@ def read_boards(folder: Path) -> dict[str, list[Filed]]:
             faults.append(f"{filed.path}: It belongs at {place}.")
         if rerun and rerun.faults:
             faults.append(f"{filed.path}: Its last rerun failed. {rerun.faults[0]}")
-        boards[env_id].append(Filed(filed.path, filed.sha256, filed.submission, rerun))
+        boards[env_id].append(replace(filed, rerun=rerun))
     if faults:
         raise DataError("\n".join(["Mend or remove these submissions:", *faults]))
     return dict(boards)

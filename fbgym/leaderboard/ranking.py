@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from fbgym.evaluation.jobs import Run
-from fbgym.evaluation.statistics import Estimate, mean_estimate, score_estimate
+from fbgym.arrays import Floats
+from fbgym.evaluation.statistics import Estimate, interval_over_time, mean_estimate
 from fbgym.evaluation.tuned import tuning_task
 from fbgym.leaderboard.boards import BOARDS
 from fbgym.leaderboard.folder import Filed
@@ -30,14 +30,19 @@ class Overall:
     wins: float
     ranks: Mapping[str, int]  # on each board that counts and that it entered
 
+    @property
+    def first_places(self) -> int:
+        return sum(rank == 1 for rank in self.ranks.values())
+
 
 def estimate(submission: Submission, minus: Submission | None = None) -> Estimate:
     """The mean score, or the paired difference: over seeds, or over a real log's time."""
     over_seeds = mean_estimate(submission.scores - (minus.scores if minus else 0))
     if not submission.stretches:
         return over_seeds
-    over_time = score_estimate([_pooled(submission)], [_pooled(minus)] if minus else [])
-    return replace(over_time, mean=over_seeds.mean)
+    metric = BOARDS[submission.environment.id].metric
+    low, high = interval_over_time(metric, _marks(submission), _marks(minus) if minus else None)
+    return Estimate(over_seeds.mean, low, high)
 
 
 def places(entries: Sequence[Filed]) -> list[Place]:
@@ -98,19 +103,6 @@ def _mean_wins(own: Mapping[str, Place]) -> float:
     return round(float(np.mean([np.mean(wins) for wins in families.values()])), 9)
 
 
-def _pooled(submission: Submission) -> Run:
-    """All the seeds as one run, which is what the bootstrap over time resamples."""
-    marks = np.pad(np.array(submission.stretches), [(0, 0), (0, 1)], constant_values=np.nan)
-    return Run(
-        env_id=submission.environment.id,
-        agent=submission.entry.name,
-        seed=0,
-        params={},
-        metric=BOARDS[submission.environment.id].metric,
-        seconds=0,
-        actions=np.zeros(0, dtype=np.int64),
-        marks=marks,
-        windows=marks[:0],
-        real_log=True,
-        notes=(),
-    )
+def _marks(submission: Submission) -> Floats:
+    """Its stretches as rows of `Totals`. A real log has no regret."""
+    return np.pad(np.array(submission.stretches), [(0, 0), (0, 1)], constant_values=np.nan)

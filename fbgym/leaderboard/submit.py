@@ -42,7 +42,7 @@ def entry_of(
 ) -> Entry:
     """Refuses, before any run, whatever could not be submitted afterwards."""
     agent = str(entrant.agent)
-    for text in filter(is_local_path, _texts(dict(entrant.params))):
+    if text := next(filter(is_local_path, _texts(dict(entrant.params))), None):
         raise SettingError(
             f"The setting {text!r} is a path on this machine, which nobody else could rerun. "
             "Give it from the root of your repository."

@@ -1,7 +1,8 @@
 import pytest
 
 import fbgym
-from fbgym.evaluation.audit import ORACLE, USER_BLIND, findings
+from fbgym.evaluation.audit import findings
+from fbgym.evaluation.probes import ORACLE, USER_BLIND
 
 
 def audit(env_id, seeds, **kwargs):
