@@ -13,11 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fbgym.envs.source import Metric
-from fbgym.evaluation.statistics import half_width
 from fbgym.leaderboard.ranking import Place
 from fbgym.leaderboard.submission import CURVE_POINTS
-from fbgym.report.curves import draw_curves
-from fbgym.report.style import literal, styles
+from fbgym.report.curves import draw_curves, mean_curve
+from fbgym.report.style import literal, quiet_frame, styles
 
 _LONGEST_LABEL = 24
 
@@ -48,9 +47,7 @@ def _draw_curves(axes: Axes, named: dict[str, Place]) -> None:
         curves = np.array([result.curve for result in results], dtype=np.float64)
         rounds = np.mean([result.sums.rounds for result in results])
         x = np.arange(1, CURVE_POINTS + 1) * rounds / CURVE_POINTS
-        mean, width = curves.mean(axis=0), half_width(curves)
-        columns = {"x": x, "mean": mean, "low": mean - width, "high": mean + width}
-        parts.append(pd.DataFrame({"agent": label, **columns}))
+        parts.append(mean_curve(label, x, curves))
     draw_curves(axes, pd.concat(parts))
     axes.set_xlabel("scored rounds")
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
@@ -61,13 +58,11 @@ def _draw_speed(axes: Axes, named: dict[str, Place]) -> None:
     for label, place in named.items():
         speed, look = place.filed.submission.speed, looks[label]
         axes.vlines(speed, place.score.low, place.score.high, color=look.color, linewidth=1)
-        axes.plot(
-            speed, place.score.mean, ls="", c=look.color, marker=look.marker, label=literal(label)
-        )
+        point = look.line(linewidth=1, markersize=6, joined=False)
+        axes.plot(speed, place.score.mean, label=literal(label), **point)
     axes.set(xlabel="rounds a second", xscale="log")
     _plain_numbers(axes.xaxis)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    quiet_frame(axes)
 
 
 def _plain_numbers(axis: "mpl.axis.Axis") -> None:

@@ -14,24 +14,8 @@ from fbgym.leaderboard.ranking import Place, counted_boards, overall, places
 from fbgym.leaderboard.record import Rerun
 from fbgym.leaderboard.references import Reference, reference_of
 from fbgym.leaderboard.submission import Code, Entry
+from fbgym.report.table import Cell, Table, cells
 from fbgym.report.text import digits_for, interval, number
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    page: str | None = None  # the name of a page that it links to
-    file: str | None = None  # or a submission's path in the folder
-    url: str | None = None
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    note: str
-    numeric: Sequence[str] = ()  # the columns that are set to the right
 
 
 @dataclass(frozen=True)
@@ -45,10 +29,31 @@ class Page:
 
 def read_pages(folder: Path) -> list[Page]:
     """The front page, then each board's."""
-    entries = read_boards(folder)
-    ranked = {env_id: places(entries.get(env_id, [])) for env_id in BOARDS}
+    ranked = read_places(folder)
     boards = (_board_page(board, ranked[env_id], folder) for env_id, board in BOARDS.items())
     return [_front_page(ranked), *boards]
+
+
+def read_places(folder: Path) -> dict[str, list[Place]]:
+    entries = read_boards(folder)
+    return {env_id: places(entries.get(env_id, [])) for env_id in BOARDS}
+
+
+def short_overall_table(ranked: Mapping[str, Sequence[Place]]) -> Table:
+    """Only the ranked entries. An author is named only to tell namesakes apart."""
+    standings = [each for each in overall(ranked) if each.rank is not None]
+    names = Counter(each.name for each in standings)
+    rows = [
+        cells(
+            rank,
+            each.name + f" ({each.author})" * (names[each.name] > 1),
+            f"{each.wins:.1%}",
+            f"{each.first_places} of {len(each.ranks)}",
+        )
+        for rank, each in zip(_ranks([each.rank for each in standings]), standings, strict=True)
+    ]
+    columns = ["Rank", "Agent", "Wins", "First places"]
+    return Table("Overall", columns, rows, numeric=columns[2:])
 
 
 def _front_page(ranked: Mapping[str, Sequence[Place]]) -> Page:
@@ -59,10 +64,10 @@ def _front_page(ranked: Mapping[str, Sequence[Place]]) -> Page:
         more = f" and {len(leaders) - 3} more" * (len(leaders) > 3)
         empty = f"empty: needs {board.whole_log.needs}" if board.whole_log else "empty"
         reruns = sum(place.filed.rerun is not None for place in own)
-        cells = _cells(", ".join(leaders[:3]) + more or empty, len(own), reruns, board.metric.name)
-        rows.append([Cell(env_id, page=env_id), *cells])
+        first = ", ".join(leaders[:3]) + more or empty
+        rows.append([Cell(env_id, page=env_id), *cells(first, len(own), reruns, board.metric.name)])
     columns = ["Board", "First place", "Entries", "Rerun", "Score"]
-    boards = Table("Boards", columns, rows, "", ["Entries", "Rerun"])
+    boards = Table("Boards", columns, rows, numeric=["Entries", "Rerun"])
     lead = (
         f"Each board fixes an environment, its arguments and {len(SEEDS)} seeds, so every entry "
         "meets the same rounds. These pages are made from the submissions by fbgym leaderboard."
@@ -74,11 +79,11 @@ def _front_page(ranked: Mapping[str, Sequence[Place]]) -> Page:
 def _overall_table(ranked: Mapping[str, Sequence[Place]]) -> Table:
     n_boards, standings = len(counted_boards(ranked)), overall(ranked)
     rows = [
-        _cells(
+        cells(
             rank,
             each.name,
             f"{each.wins:.1%}",
-            sum(rank == 1 for rank in each.ranks.values()),
+            each.first_places,
             f"{len(each.ranks)} of {n_boards}",
             each.author,
         )
@@ -125,7 +130,7 @@ def _standings_table(board: Board, ranked: Sequence[Place], digits: int) -> Tabl
     for rank, place in zip(_ranks([place.rank for place in ranked]), ranked, strict=True):
         submission, entry = place.filed.submission, place.filed.submission.entry
         rows.append(
-            _cells(
+            cells(
                 rank,
                 entry.name,
                 number(place.score.mean, digits),
@@ -153,7 +158,7 @@ def _probes_table(reference: Reference, digits: int) -> Table:
         span = interval(Estimate(probe.score, low, high), digits)
         blind = ("LEAK" if probe.leak else "no leak") if judged else "reads no reward"
         verdict = "reads the truth" if probe.reads_truth else blind
-        rows.append(_cells(probe.name, number(probe.score, digits), span, verdict))
+        rows.append(cells(probe.name, number(probe.score, digits), span, verdict))
     seeds = "the board's seeds"
     if reference.probe_seeds < len(SEEDS):
         seeds = f"only {reference.probe_seeds} of the board's {len(SEEDS)} seeds"
@@ -171,10 +176,10 @@ def _details_table(ranked: Sequence[Place], folder: Path) -> Table:
                 Cell(entry.name, file=place.filed.path.relative_to(folder).as_posix()),
                 Cell(_settings(entry)),
                 Cell(_origin(entry.code), url=entry.code.url),
-                *_cells(submission.hardware, submission.date),
+                *cells(submission.hardware, submission.date),
             ]
         )
-    return Table("Submissions", ["Agent", "Settings", "Code", "Hardware", "Date"], rows, "")
+    return Table("Submissions", ["Agent", "Settings", "Code", "Hardware", "Date"], rows)
 
 
 def _ranks(ranks: Sequence[int | None]) -> list[str]:
@@ -198,7 +203,3 @@ def _origin(code: Code) -> str:
     if code.commit:
         return code.commit[:10] + ("" if code.clean else " with changes")
     return code.package or "unpublished"
-
-
-def _cells(*values: object) -> list[Cell]:
-    return [Cell(str(value)) for value in values]

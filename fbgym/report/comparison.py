@@ -1,6 +1,5 @@
 """The outcome of a comparison: a table for the terminal, and files."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from fbgym.envs.source import CLICK_RATE_RATIO
 from fbgym.evaluation.evaluate import run_table
 from fbgym.evaluation.jobs import Run
 from fbgym.evaluation.statistics import Estimate, standings
-from fbgym.evaluation.store import plain
 from fbgym.report.curves import curve_table, save_curves
 from fbgym.report.text import digits_for, interval, number, write_csv
 
@@ -55,10 +53,8 @@ def _difference(estimate: Estimate, digits: int) -> str:
 
 
 def write_comparison(runs: Sequence[Run], folder: Path) -> list[Path]:
-    table = run_table(runs)
-    table["params"] = [json.dumps(params, default=plain) for params in table["params"]]
     paths = [folder / name for name in ("runs.csv", "curves.csv", "curves.png")]
-    write_csv(table, paths[0])
+    write_csv(run_table(runs), paths[0])
     write_csv(curve_table(runs), paths[1])
     save_curves(runs, paths[2])
     return paths

@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fbgym.arrays import Floats, Ints
 from fbgym.evaluation.jobs import Run
 from fbgym.evaluation.score import is_windowed
 from fbgym.evaluation.statistics import half_width, standings
 from fbgym.files import atomically
-from fbgym.report.style import literal, styles
+from fbgym.report.style import literal, quiet_frame, styles
 
 
 def curve_table(runs: Sequence[Run]) -> pd.DataFrame:
@@ -23,10 +24,16 @@ def curve_table(runs: Sequence[Run]) -> pd.DataFrame:
         curves = [run.curve(windowed) for run in standing.runs]
         x = min((x for x, _ in curves), key=len)
         values = np.array([y[: len(x)] for _, y in curves])
-        mean, width = values.mean(axis=0), half_width(values)
-        columns = {"x": x.astype(int), "mean": mean, "low": mean - width, "high": mean + width}
-        parts.append(pd.DataFrame({"agent": standing.agent, **columns}))
+        parts.append(mean_curve(standing.agent, x.astype(int), values))
     return pd.concat(parts, ignore_index=True)
+
+
+def mean_curve(agent: str, x: Floats | Ints, samples: Floats) -> pd.DataFrame:
+    """One agent's rows of such a table, from samples of shape (seeds, len(x))."""
+    mean, width = samples.mean(axis=0), half_width(samples)
+    return pd.DataFrame(
+        {"agent": agent, "x": x, "mean": mean, "low": mean - width, "high": mean + width}
+    )
 
 
 def draw_curves(axes: Axes, table: pd.DataFrame) -> None:
@@ -39,13 +46,10 @@ def draw_curves(axes: Axes, table: pd.DataFrame) -> None:
             curve["mean"],
             label=literal(str(agent)),
             markevery=(3 * rank % gap, gap),
-            markersize=4.5,
-            linewidth=1.4,
-            **vars(look),
+            **look.line(linewidth=1.4, markersize=4.5),
         )
         axes.fill_between(curve["x"], curve["low"], curve["high"], fc=look.color, alpha=0.15)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    quiet_frame(axes)
 
 
 def save_curves(runs: Sequence[Run], path: Path) -> None:

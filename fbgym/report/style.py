@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
+from typing import Any, Literal
+
+from matplotlib.axes import Axes
 
 _DOTTED, _DASHED, _DASH_DOT, _LONG = (0, (1, 1.5)), (0, (4, 2)), (0, (5, 2, 1, 2)), (0, (8, 2))
 
@@ -13,9 +15,22 @@ class Style:
     color: str
     linestyle: Any
     marker: str
+    weight: float = 1  # a heavier one is thicker, and lies on top
+
+    def line(self, linewidth: float, markersize: float, joined: bool = True) -> dict[str, Any]:
+        """The keywords of `Axes.plot`."""
+        return {
+            "color": self.color,
+            "linestyle": self.linestyle if joined else "none",
+            "marker": self.marker,
+            "linewidth": self.weight * linewidth,
+            "markersize": self.weight * markersize,
+            "zorder": 1 + self.weight,
+        }
 
 
 _BUILT_IN = {
+    "fusion": Style("#000000", "-", "*", weight=1.7),
     "factorucb": Style("#d55e00", "-", "o"),
     "factorucb-no-graph": Style("#e69f00", _DASHED, "s"),
     "colin": Style("#0072b2", _DASH_DOT, "^"),
@@ -33,10 +48,14 @@ _BUILT_IN = {
     "item-ucb": Style("#6699cc", "-", "+"),
     "random": Style("#999999", _DOTTED, "."),
 }
+# Four colours against three shapes: twelve styles, and neighbours differ in both.
 _OTHERS = [
     Style(color, linestyle, marker)
-    for linestyle, marker in [("-", "*"), (_DASHED, "H"), (_DASH_DOT, "8")]
-    for color in ("#000000", "#e6007e", "#6a00f4", "#00b32c")
+    for color, (linestyle, marker) in zip(
+        ["#e6007e", "#6a00f4", "#00b32c", "#555555"] * 3,
+        [("-", "H"), (_DASHED, "8"), (_DASH_DOT, "2")] * 4,
+        strict=True,
+    )
 ]
 
 
@@ -44,6 +63,11 @@ def styles(agents: Iterable[str]) -> dict[str, Style]:
     """Agents that are not built in take the spare styles, in the order of their names."""
     spare = cycle(_OTHERS)
     return {agent: _BUILT_IN.get(agent) or next(spare) for agent in sorted(set(agents))}
+
+
+def quiet_frame(axes: Axes, grid: Literal["both", "y"] = "both") -> None:
+    axes.grid(axis=grid, alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def literal(text: str) -> str:

@@ -1,11 +1,14 @@
-"""Numbers and names as they are shown to people."""
+"""Numbers as they are shown to people, and the files that hold them."""
 
+import json
 import math
 from pathlib import Path
 
 import pandas as pd
 
+from fbgym.errors import SettingError
 from fbgym.evaluation.statistics import Estimate
+from fbgym.evaluation.store import plain
 from fbgym.files import atomically
 
 
@@ -18,18 +21,29 @@ def number(value: float, digits: int, sign: str = "") -> str:
     return f"{value:{sign},.{digits}f}" if math.isfinite(value) else "n/a"
 
 
-def interval(estimate: Estimate, digits: int, sign: str = "") -> str:
+def interval(estimate: Estimate, digits: int) -> str:
     if not math.isfinite(estimate.low):
         return "n/a"
-    return f"{number(estimate.low, digits, sign)} to {number(estimate.high, digits, sign)}"
+    return f"{number(estimate.low, digits)} to {number(estimate.high, digits)}"
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Write a table in which no text can be taken for a formula by a spreadsheet."""
+    """Settings are written as JSON, and no text can be taken for a formula by a spreadsheet."""
     with atomically(path) as draft:
         table.map(_inert).to_csv(draft, index=False)
 
 
 def _inert(cell: object) -> object:
+    if isinstance(cell, dict):
+        return json.dumps(cell, default=plain)
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky else cell
+
+
+def check_made_by(command: str, path: Path) -> None:
+    """Refuse to overwrite a Markdown file whose first line does not name the command."""
+    if path.exists() and not path.read_bytes().startswith(f"<!-- Made by `{command}`".encode()):
+        raise SettingError(
+            f"{path} was not made by `{command}`, which would overwrite it. "
+            "Move it, or name another folder."
+        )

@@ -1,6 +1,5 @@
 """A panel's table as a figure, in PNG and PDF."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
@@ -12,7 +11,7 @@ from matplotlib.ticker import FuncFormatter
 
 from fbgym.files import atomically
 from fbgym.report.curves import draw_curves
-from fbgym.report.style import literal, styles
+from fbgym.report.style import literal, quiet_frame, styles
 from fbgym.reproduction.panels import Panel
 
 _NOISY_START = 0.03  # a ratio over so few of the rounds is mostly noise, and is not drawn
@@ -84,9 +83,8 @@ def _draw_points(axes: Axes, table: pd.DataFrame, joined: bool) -> None:
     for rank, (agent, own) in enumerate(table.groupby("agent", sort=False)):
         look = looks[str(agent)]
         x = places.get_indexer(pd.Index(own["x"])) + gap * (rank - (len(looks) - 1) / 2)
-        line = vars(look if joined else replace(look, linestyle="none"))
-        axes.plot(x, own["mean"], label=literal(str(agent)), markersize=5, linewidth=1.2, **line)
+        line = look.line(linewidth=1.2, markersize=5, joined=joined)
+        axes.plot(x, own["mean"], label=literal(str(agent)), **line)
         axes.vlines(x, own["low"], own["high"], color=look.color, linewidth=1)
     axes.set_xticks(range(len(places)), [str(x).replace(", ", "\n") for x in places])
-    axes.grid(axis="y", alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    quiet_frame(axes, grid="y")

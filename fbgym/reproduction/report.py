@@ -1,6 +1,5 @@
 """The report: one Markdown file, beside its figures and the numbers behind them."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,14 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from fbgym.errors import SettingError
 from fbgym.evaluation.evaluate import run_table
 from fbgym.evaluation.statistics import Estimate, cautions, standings
-from fbgym.evaluation.store import plain
 from fbgym.leaderboard.documents import write_text
-from fbgym.report.board_pages import Cell, Table
-from fbgym.report.markdown import escaped, markdown_table
-from fbgym.report.text import digits_for, interval, number, write_csv
+from fbgym.report.table import Table, cells, escaped, markdown_table
+from fbgym.report.text import check_made_by, digits_for, interval, number, write_csv
 from fbgym.reproduction.claims import CLAIMS
 from fbgym.reproduction.drawing import save_figure
 from fbgym.reproduction.panels import EVERYTHING, PANELS, RANKED, RANKING
@@ -32,12 +28,7 @@ _PART = f"{_MADE}: not the whole reproduction. -->"
 
 
 def check_folder(folder: Path) -> None:
-    path = folder / REPORT
-    if path.exists() and not path.read_bytes().startswith(_MADE.encode()):
-        raise SettingError(
-            f"{path} was not made by `fbgym reproduce`, which would overwrite it. "
-            "Move it, or name another folder."
-        )
+    check_made_by("fbgym reproduce", folder / REPORT)
 
 
 def judge_claims(results: Results, figures: Sequence[str]) -> list[Judgement]:
@@ -83,9 +74,8 @@ def limits(results: Results) -> Iterator[str]:
             yield "On Yahoo's log the agents have the settings tuned on the simulated log."
     yield from (f"Left out: {reason}" for reason in dict.fromkeys(results.left_out.values()))
     for name, failures in results.failures.items():
-        for failure in {
-            each.agent: each for each in failures if each.agent in plan.guests
-        }.values():
+        of_guests = {each.agent: each for each in failures if each.agent in plan.guests}
+        for failure in of_guests.values():
             yield f"Left out of {plan.experiments[name].task.env_id}: {failure}."
 
 
@@ -204,11 +194,9 @@ def _shown(estimate: Estimate, digits: int) -> str:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return markdown_table(Table("", headings, [[Cell(text) for text in row] for row in rows], ""))
+    return markdown_table(Table("", headings, [cells(*row) for row in rows]))
 
 
 def _write_runs(results: Results, path: Path) -> None:
     tables = [run_table(runs).assign(experiment=name) for name, runs in results.runs.items()]
-    table = pd.concat(tables) if tables else run_table([])
-    table["params"] = [json.dumps(params, default=plain) for params in table["params"]]
-    write_csv(table, path)
+    write_csv(pd.concat(tables) if tables else run_table([]), path)

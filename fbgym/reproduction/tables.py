@@ -12,8 +12,8 @@ import pandas as pd
 from fbgym.arrays import Floats
 from fbgym.evaluation.jobs import Run
 from fbgym.evaluation.score import Totals
-from fbgym.evaluation.statistics import half_width, mean_estimate
-from fbgym.report.curves import curve_table
+from fbgym.evaluation.statistics import mean_estimate
+from fbgym.report.curves import curve_table, mean_curve
 from fbgym.reproduction import plan
 from fbgym.reproduction.results import Results
 
@@ -61,9 +61,7 @@ def warm_minus_cold(data: str, curve: Callable[[Run], Floats], results: Results)
         # Each simulated world has its own testing group, and so its own number of rounds.
         x = min((x for x, _ in curves), key=lambda x: x[-1])
         gains = np.array([np.interp(x, *own) for own in curves])
-        mean, width = gains.mean(axis=0), half_width(gains)
-        columns = {"x": x.astype(int), "mean": mean, "low": mean - width, "high": mean + width}
-        parts.append(pd.DataFrame({"agent": agent, **columns}))
+        parts.append(mean_curve(agent, x.astype(int), gains))
     return pd.concat(parts, ignore_index=True)
 
 

@@ -13,8 +13,11 @@ from scipy import stats
 from fbgym.leaderboard.folder import Filed
 from fbgym.leaderboard.ranking import overall, places
 from fbgym.leaderboard.submission import Submission, place_of
-from fbgym.report.board_pages import Cell, Page, Table
+from fbgym.registry import built_in_agents
+from fbgym.report.board_pages import Page, short_overall_table
 from fbgym.report.markdown import _page, overall_head
+from fbgym.report.style import styles
+from fbgym.report.table import Cell, Table
 
 SAMPLE = Submission.read(Path(__file__).with_name("version-1.json"))
 WORLDS = 100 + 30 * np.arange(10.0)  # seeds differ far more than agents do
@@ -62,6 +65,8 @@ def test_skipping_a_board_is_no_loss_and_buys_no_rank():
     }
     rows = [(each.name, each.rank, each.wins) for each in overall(boards)]
     assert rows == [("a", 1, 0.75), ("b", 2, 0.0), ("picky", None, 1.0)]
+    short = [[cell.text for cell in row] for row in short_overall_table(boards).rows]
+    assert short == [["1", "a", "75.0%", "1 of 2"], ["2", "b", "0.0%", "0 of 2"]]
 
 
 def test_cold_and_warm_starts_share_one_vote_with_their_parent():
@@ -111,7 +116,9 @@ def test_tables_go_stale_with_a_submission_and_a_rerun_holds_for_one_file(submit
     edit(path, lambda fields: fields.update(hardware="another"))
     assert "| no |" in row()
     submitted(name="Wanderer", explore=1.0)
-    assert cells(overall_head(n_rows=1)) == ["1", "Averager", "100.0%", "1", "1 of 1", "Tester"]
+    assert cells(overall_head(n_rows=1)) == ["1", "Averager", "100.0%", "1 of 1"]
+    submitted(author="Rival", explore=1.0)
+    assert "| Averager (Tester) |" in overall_head()
 
 
 @pytest.mark.parametrize("place", ["copy.json", "submissions/LastFM-v0/copy.json"])
@@ -127,3 +134,10 @@ def test_a_readme_that_somebody_wrote_is_not_overwritten(tiny, fbgym):
     Path("README.md").write_text("Mine")
     assert fbgym("leaderboard", ".").status == 2
     assert [path.read_text() for path in Path().iterdir()] == ["Mine"]
+
+
+def test_each_built_in_agent_keeps_a_style_of_its_own_among_any_others():
+    alone = {name: styles([name])[name] for name in built_in_agents()}
+    together = styles([*alone, *"abcdefghijkl"])
+    assert alone.items() <= together.items()
+    assert len(set(together.values())) == len(together)
