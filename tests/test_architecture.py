@@ -1,6 +1,7 @@
 """Rules that keep the package light and its compiled code fresh."""
 
 import ast
+import graphlib
 import os
 import pkgutil
 import subprocess
@@ -31,14 +32,27 @@ def layer(module):
     return LAYERS.index(part) if part in LAYERS else -1
 
 
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                yield from (node.module, f"{node.module}.{alias.name}")
+
+
 def test_imports_run_one_way():
     root = Path(fbgym.__file__).parent
-    for path in set(root.rglob("*.py")) - {root / "__init__.py", root / "__main__.py"}:
-        own = ".".join(path.relative_to(root.parent).parts)
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("fbgym"):
-                assert not node.module.startswith("fbgym_agents"), path
-                assert layer(node.module) <= layer(own), (path, node.module)
+    imports = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts): set(imported_by(path))
+        for path in set(root.rglob("*.py")) - {root / "__init__.py", root / "__main__.py"}
+    }
+    for own, names in imports.items():
+        for name in names:
+            assert not name.startswith("fbgym_agents"), own
+            assert not name.startswith("fbgym.") or layer(name) <= layer(own), (own, name)
+    graphlib.TopologicalSorter(imports).prepare()  # raises on a cycle
 
 
 @pytest.mark.parametrize("module", ["fbgym", "fbgym.cli.app"])
