@@ -53,7 +53,7 @@ _OTHERS = [
     Style(color, linestyle, marker)
     for color, (linestyle, marker) in zip(
         ["#e6007e", "#6a00f4", "#00b32c", "#555555"] * 3,
-        [("-", "H"), (_DASHED, "8"), (_DASH_DOT, "2")] * 4,
+        [("-", "3"), (_DASHED, "H"), (_DASH_DOT, "2")] * 4,
         strict=True,
     )
 ]
