@@ -2,8 +2,10 @@
 
 import difflib
 import math
+import os
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import Path
 from typing import TypeVar
 
 from fbgym.errors import SettingError
@@ -35,6 +37,12 @@ def positive(name: str, value: object, below: float = math.inf) -> float:
     return checked
 
 
+def path(name: str, value: object) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise SettingError(f"{name} must be a path, as text or a Path, not {value!r}")
+    return Path(value).expanduser()
+
+
 def one_of(name: str, value: Option, options: Collection[Option]) -> Option:
     if value not in list(options):
         raise SettingError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
@@ -45,8 +53,9 @@ def known(what: str, name: str, names: Collection[str]) -> str:
     """Refuse a name that is not among `names`, and suggest the nearest."""
     if name in names:
         return name
-    nearest = difflib.get_close_matches(name, names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    folded = {each.casefold(): each for each in names}
+    nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     raise SettingError(f"Unknown {what} {name!r}.{hint} Known: {', '.join(names) or 'none'}.")
 
 

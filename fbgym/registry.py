@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import os
 import re
 import sys
 from collections.abc import Callable, Mapping
@@ -83,6 +84,8 @@ def agent_place(name: str) -> tuple[ModuleType, str]:
     if ":" not in name:
         name = registered_agents()[checks.known("agent", name, registered_agents())]
     place, _, class_name = name.rpartition(":")
+    if place.endswith(".py") and not os.path.isfile(os.path.expanduser(place)):  # noqa: PTH111, PTH113
+        raise SettingError(f"Cannot load {place}: there is no such file.")
     try:
         module = _import_file(Path(place)) if place.endswith(".py") else import_module(place)
     except Exception as error:

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imread
 
 import fbgym
-from fbgym.cli.settings import parse_entrants
+from fbgym.cli.settings import parse_entrants, parse_task
 from fbgym.envs.catalog import CATALOG
 from fbgym.registry import built_in_agents
 from tests.evaluation import toys
@@ -73,6 +73,18 @@ def test_the_more_specific_setting_wins():
         {"alpha_user": "theory", "latent_dim": 4},
         {},
     ]
+
+
+def test_a_setting_finds_an_agent_by_its_class_unless_two_have_that_name():
+    agents = ["tests.evaluation.toys:Fixed", "random"]
+    assert [each.params for each in parse_entrants(agents, ["Fixed.slot=2"])] == [{"slot": 2}, {}]
+    with pytest.raises(fbgym.SettingError, match="Give the name in full"):
+        parse_entrants([*agents, f"{toys.__file__}:Fixed"], ["Fixed.slot=2"])
+
+
+def test_a_data_folder_that_is_named_like_a_number_keeps_its_name():
+    task = parse_task("LastFM-v0", ["data_dir=2024.10", "horizon=2024"])
+    assert task.env_kwargs == {"data_dir": "2024.10", "horizon": 2024}
 
 
 def test_list_shows_every_environment_and_agent(command):

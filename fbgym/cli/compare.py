@@ -18,7 +18,7 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run agents on the same rounds, and rank them."""
-    from fbgym.cli.settings import parse_entrants, parse_task
+    from fbgym.cli.settings import parse_entrants, parse_task, untuned_notes
     from fbgym.cli.terminal import exit_if_failed, progress, show
     from fbgym.evaluation.batch import Executor, split
     from fbgym.evaluation.compare import comparison_jobs
@@ -39,4 +39,6 @@ def compare(
 
         show(standings_table(runs), *cautions(runs))
         show(f"Wrote {', '.join(map(str, write_comparison(runs, out)))}")
+    if tuned:
+        show(*untuned_notes(entrants))
     exit_if_failed(failures)

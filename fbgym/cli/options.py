@@ -29,7 +29,8 @@ EnvParams = Annotated[
     typer.Option("--env-param", metavar="NAME=VALUE", help="An argument of the environment."),
 ]
 Tuned = Annotated[
-    bool, typer.Option("--tuned", help="Start built-in agents from the settings tuned for ENV.")
+    bool,
+    typer.Option("--tuned", help="Start built-in agents from the settings shipped for ENV."),
 ]
 Seeds = Annotated[int, typer.Option(metavar="N", help="Run the seeds 0 to N - 1.")]
 Out = Annotated[

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from fbgym import checks
@@ -20,7 +20,9 @@ def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
         name, equals, text = (part.strip() for part in pair.partition("="))
         if not (name and equals):
             raise SettingError(f"A setting is written NAME=VALUE, not {pair!r}")
-        settings[name] = _value(text)
+        value = _value(text)
+        is_folder = name == "data_dir" and isinstance(value, int | float)  # one named 2024
+        settings[name] = text if is_folder else value
     return settings
 
 
@@ -48,12 +50,32 @@ def parse_entrants(
             chosen[name] |= tuned_params(name, tuned_for)
     for key, value in sorted(parse_settings(params).items(), key=lambda pair: "." in pair[0]):
         owner, _, parameter = key.rpartition(".")
-        for name in [checks.known("agent", owner, chosen)] if owner else _takers(parameter, chosen):
+        for name in [_named(owner, chosen)] if owner else _takers(parameter, chosen):
             chosen[name][parameter] = value
     return [
         Entrant(name, chosen[name] | parse_settings(own), label)
         for label, (name, *own) in zip(labels, words, strict=True)
     ]
+
+
+def untuned_notes(entrants: Iterable[Entrant]) -> list[str]:
+    """A line for each agent that `--tuned` leaves at its defaults."""
+    return [
+        f"{each.label} keeps its defaults: --tuned is for built-in agents. Pass the settings that "
+        f'`fbgym tune` prints as --agent "{each.label} NAME=VALUE".'
+        for each in entrants
+        if not (each.params or is_built_in(each.agent))
+    ]
+
+
+def _named(owner: str, agents: Collection[str]) -> str:
+    """An agent by its full name, or by its class if no other has that."""
+    namesakes = [agent for agent in agents if agent.endswith(f":{owner}")]
+    if owner in agents or not namesakes:
+        return checks.known("agent", owner, agents)
+    if len(namesakes) > 1:
+        raise SettingError(f"{owner} may be {' or '.join(namesakes)}. Give the name in full.")
+    return namesakes[0]
 
 
 def _takers(parameter: str, agents: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from fbgym import checks
 from fbgym.errors import DataError, DataNotFoundError
 from fbgym.files import PathLike, cache_folder
 
@@ -42,7 +43,7 @@ def locate(dataset: Dataset, data_dir: PathLike | None = None) -> Folder:
 def find(dataset: Dataset, data_dir: PathLike | None = None) -> Folder | None:
     """Look in `data_dir` alone if it is given; else under $FBGYM_DATA, then in the cache."""
     if data_dir is not None:
-        place = Path(data_dir).expanduser()
+        place = checks.path("data_dir", data_dir)
         found = _search(dataset, place, place / dataset.folder, place / dataset.archive)
         if found is None:
             lacking = [name for name in dataset.files if not (place / name).is_file()]

@@ -111,7 +111,7 @@ def _day(given: object) -> int:
 
 def _folders(data_dir: PathLike | None) -> list[Path]:
     if data_dir is not None:
-        place = Path(data_dir).expanduser()
+        place = checks.path("data_dir", data_dir)
         return [place, place / FOLDER]
     if root := os.environ.get("FBGYM_DATA"):
         place = Path(root).expanduser()

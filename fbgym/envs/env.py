@@ -88,7 +88,7 @@ class RecommendationEnv(SourceView, gym.Env[Any, Any]):
             pass
         raise InvalidActionError(
             f"The action must be a slot, a whole number from 0 to {self._n_slots - 1}, "
-            f"not {action!r}"
+            f"not {action!r}. Return the position in obs['items'], not the item."
         )
 
     def _resume(self, seed: int) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fbgym.agent import Agent, Observation
+from fbgym.arrays import Ints
 from fbgym.envs.synthetic import diverse_world
 from fbgym.errors import FbgymError
 from fbgym.problem import Problem
@@ -32,13 +33,17 @@ def check_agent(agent: AgentSpec, **params: Any) -> None:
     check_params(agent, params)
     for name, problem, rounds in _cases():
         first, second = (_play(agent, params, name, problem, deepcopy(rounds)) for _ in range(2))
-        differences = np.flatnonzero(np.not_equal(first, second))
-        if len(differences):
-            raise ContractError(
-                f"{agent_name(agent)} is not repeatable {name}: two runs with one seed differ at "
-                f"round {differences[0] + 1}. Draw only from the rng that __init__ is given, and "
-                "keep no state in the class or the module."
-            )
+        check_repeats(agent_name(agent), name, np.array(first), np.array(second))
+
+
+def check_repeats(agent: str, case: str, first: Ints, second: Ints) -> None:
+    """Raise `ContractError` unless the actions of two runs with one seed are the same."""
+    if len(differences := np.flatnonzero(first != second)):
+        raise ContractError(
+            f"{agent} is not repeatable {case}: two runs with one seed differ at round "
+            f"{differences[0] + 1}. Draw only from the rng that __init__ is given, and keep no "
+            "state in the class or the module."
+        )
 
 
 def _cases() -> Iterator[tuple[str, Problem, _Script]]:
@@ -96,7 +101,8 @@ def _valid(action: Any, n_slots: int, offered: list[int]) -> int:
     whole = np.ndim(action) == 0 and np.asarray(action).dtype.kind in "iu"
     if not whole or not 0 <= action < n_slots:
         raise ContractError(
-            f"act returned {action!r}; it must be a slot, a whole number from 0 to {n_slots - 1}"
+            f"act returned {action!r}; it must be a slot, a whole number from 0 to {n_slots - 1}. "
+            "Return the position in obs['items'], not the item."
         )
     if action not in offered:
         raise ContractError(f'act picked slot {action}, which is padded: obs["mask"] is 0 there')

@@ -18,7 +18,8 @@ class RunError(FbgymError, RuntimeError):
 
     def __init__(self, failures: Sequence[Failure], table: pd.DataFrame) -> None:
         super().__init__("\n".join(map(str, failures)))
-        self.add_note(failures[0].traceback)
+        if failures[0].traceback:
+            self.add_note(failures[0].traceback)
         self.failures = failures
         self.table = table
 

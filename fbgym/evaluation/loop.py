@@ -7,6 +7,7 @@ import traceback
 from array import array
 from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fbgym.agent import Agent
+from fbgym.envs.env import InvalidActionError
 from fbgym.envs.fingerprint import source_of
 from fbgym.errors import SettingError
 from fbgym.evaluation.code import agent_code
@@ -99,7 +101,7 @@ def _attempt(job: Job, env: gym.Env[Any, Any]) -> Run | Failure:
             return Failure(entrant.label, job.seed, str(error), refused=True)
         failed_round = None if agent is None else len(actions) + 1
         cause = f"{type(error).__name__}: {error}"
-        return Failure(entrant.label, job.seed, cause, failed_round, traceback.format_exc())
+        return Failure(entrant.label, job.seed, cause, failed_round, _trace(error))
     return Run(
         env_id=job.task.env_id,
         agent=entrant.label,
@@ -113,3 +115,11 @@ def _attempt(job: Job, env: gym.Env[Any, Any]) -> Run | Failure:
         real_log=source.real_log,
         notes=source.notes,
     )
+
+
+def _trace(error: BaseException) -> str:
+    """Nothing for an action that the environment refused: no frame would be the agent's."""
+    names = (frame.name for frame in traceback.extract_tb(error.__traceback__))
+    if isinstance(error, InvalidActionError) and ("play", "step") in pairwise(names):
+        return ""
+    return "".join(traceback.format_exception(error))

@@ -14,6 +14,10 @@ from fbgym.registry import AgentSpec, agent_class, agent_name, registered_agents
 
 SHIPPED = Path(__file__).with_name("tuned.json")
 FORMAT = 1
+_OWN_SETTINGS = (
+    "Only the settings that ship with fbgym are looked up. Pass those that `fbgym tune` prints "
+    'yourself: params={"NAME": VALUE}, or --agent "AGENT NAME=VALUE".'
+)
 
 
 def read_tunings(path: Path) -> dict[str, dict[str, dict[str, Any]]]:
@@ -54,7 +58,7 @@ def tuned_agents(env_id: str) -> dict[str, dict[str, Any]]:
     if tuning_task(env_id) not in _tasks():
         raise SettingError(
             f"No settings were tuned for {env_id}, only for {', '.join(_tasks())} and their "
-            "cold and warm starts. Find your own with `fbgym tune`."
+            f"cold and warm starts. {_OWN_SETTINGS}"
         )
     return _tasks()[tuning_task(env_id)]
 
@@ -76,5 +80,5 @@ def tuned_params(agent: AgentSpec, env_id: str) -> dict[str, Any]:
     if agent in registered_agents() and not hasattr(agent_class(agent), "search_space"):
         return {}  # there is nothing to tune
     raise SettingError(
-        f"No settings were tuned for {agent_name(agent)} on {env_id}. Find some with `fbgym tune`."
+        f"No settings were tuned for {agent_name(agent)} on {env_id}. {_OWN_SETTINGS}"
     )

@@ -88,7 +88,7 @@ def test_scores_do_not_depend_on_the_number_of_workers():
     ("fault", "options", "cause"),
     [
         ("raise", {}, "round 7: KeyError: 'lost'"),
-        ("bad action", {}, "round 7: InvalidActionError: .* not 99"),
+        ("bad action", {}, "round 7: InvalidActionError: .* not 99. Return the position"),
         ("die", {"workers": 2}, "died with exit status 9"),
         ("hang", {"workers": 2, "time_limit": 4}, "time limit of 4 s"),
     ],
@@ -99,6 +99,7 @@ def test_a_failure_names_its_seed_and_costs_only_its_own_run(fault, options, cau
         fbgym.evaluate(Unlucky, ENV, 4, {"fault": fault}, WORLD, **options)
     assert [failure.seed for failure in caught.value.failures] == UNLUCKY_SEEDS
     assert set(caught.value.table["seed"]) == set(range(4)) - set(UNLUCKY_SEEDS)
+    assert bool(caught.value.failures[0].traceback) == (fault == "raise")
 
 
 def test_what_a_run_does_to_its_graph_or_parameters_does_not_reach_the_next():
@@ -133,6 +134,10 @@ def test_the_groups_that_an_agent_chose_are_recorded():
     ("arguments", "cause"),
     [
         (("linucbb", ENV), "Did you mean 'linucb'"),
+        (("LinUCB", ENV), "Did you mean 'linucb'"),
+        ((Fixed, ENV, 1, "tuned"), 'prints yourself: params={"NAME"'),
+        ((Fixed, "LastFM-v0", 1, {}, {"data_dir": 2024}), "data_dir must be a path"),
+        ((Fixed, "YahooReplay-v0", 1, {}, {"data_dir": 2024}), "data_dir must be a path"),
         (("linucb", "SyntheticDiverce-v0"), f"Did you mean '{ENV}'"),
         (("linucb", "CartPole-v1"), "not an fbgym environment"),
         (("linucb", ENV, [1, 1]), "none twice"),
