@@ -10,7 +10,14 @@ from fbgym.cli.leaderboard import FOLDER
 
 
 def submit(
-    env_id: options.EnvId,
+    env_id: Annotated[
+        str,
+        typer.Argument(
+            metavar="ENV",
+            help="The id of a leaderboard. Not every environment has one; any other id gets the "
+            "list of those that do.",
+        ),
+    ],
     author: Annotated[str, typer.Option(metavar="NAME", help="Who submits, as boards show it.")],
     agents: options.Agents = None,
     params: options.Params = None,
@@ -35,7 +42,7 @@ def submit(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run agents on a leaderboard's seeds, and write a submission for each."""
-    from fbgym.cli.settings import parse_entrants
+    from fbgym.cli.settings import parse_entrants, untuned_notes
     from fbgym.cli.terminal import exit_if_failed, progress, show
     from fbgym.errors import DataError, SettingError
     from fbgym.evaluation.batch import Executor, split
@@ -44,7 +51,7 @@ def submit(
     from fbgym.leaderboard.provenance import this_hardware
     from fbgym.leaderboard.references import environment_here
     from fbgym.leaderboard.submission import place_of
-    from fbgym.leaderboard.submit import entry_of, is_submitted, submission_of
+    from fbgym.leaderboard.submit import check_repeatable, entry_of, is_submitted, submission_of
     from fbgym.leaderboard.verify import environment_faults
 
     board = board_of(env_id)
@@ -55,6 +62,8 @@ def submit(
     ]
     if len({entry.key for entry in entries}) < len(entries):
         raise SettingError("Two of these agents have one name. Submit each with its own --name.")
+    if tuned:
+        show(*untuned_notes(entrants))
     to_do = []
     for entrant, entry in zip(entrants, entries, strict=True):
         path = place_of(board.env_id, entry, into)
@@ -68,6 +77,8 @@ def submit(
     if fault := next(environment_faults(board, environment), None):
         raise DataError(f"Runs made here would not stand on the {board.env_id} board. {fault}")
     jobs = comparison_jobs(board.task(), [entrant for entrant, *_ in to_do], SEEDS)
+    for entrant, *_ in to_do:
+        check_repeatable(board, entrant, time_limit, scheduler)
     for folder in (out, into):
         folder.mkdir(parents=True, exist_ok=True)
     with (

@@ -45,18 +45,18 @@ def verify(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Check submissions. Without --rerun, none of their code is run and no data is needed."""
-    from fbgym.leaderboard.folder import check_files, submission_files
+    from fbgym.leaderboard.folder import check_files, files_at
     from fbgym.leaderboard.record import read_record
 
     if not rerun and (sample or agent or record):
         raise SettingError("--sample, --agent and --record go with --rerun")
     if not (paths or FOLDER.is_dir()):
         raise SettingError(f"There is no folder {FOLDER} here. Name the submission to verify.")
-    files = [
-        file
-        for path in paths or [FOLDER]
-        for file in (submission_files(path) if path.is_dir() else [path])
-    ]
+    paths = paths or [FOLDER]
+    files = {file: folder for path in paths for file, folder in files_at(path).items()}
+    if not files:
+        places = ", ".join(map(str, paths))
+        raise SettingError(f"There is no submission in {places}. `fbgym submit` writes one.")
     passed, faults = check_files(files)
     if agent and len(files) != 1:
         raise SettingError(f"--agent goes with one submission, not {len(files)}")

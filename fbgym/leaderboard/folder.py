@@ -1,7 +1,7 @@
 """A folder of leaderboards: every submission in it, read and checked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,16 +35,24 @@ def submission_files(folder: Path) -> list[Path]:
     return sorted(filter(counts, folder.rglob("*")))
 
 
-def check_files(paths: Sequence[Path]) -> tuple[list[Filed], list[str]]:
-    """The submissions that pass, and a line for each fault of the others."""
+def files_at(path: Path) -> dict[Path, Path | None]:
+    """The submissions at a path, each with the folder of boards that it lies in, if any."""
+    files = submission_files(path) if path.is_dir() else [path]
+    if (path / "submissions").is_dir():
+        return dict.fromkeys(files, path)
+    return {file: _boards_above(file) for file in files}
+
+
+def check_files(files: Mapping[Path, Path | None]) -> tuple[list[Filed], list[str]]:
+    """The submissions that pass, and a line for each fault of the others. See `files_at`."""
     passed, faults = [], []
-    for path in paths:
+    for path, folder in files.items():
         try:
             filed = Filed(path, file_hash(path), Submission.read(path))
         except (DataError, OSError) as error:
             faults.append(str(error))
             continue
-        if found := faults_of(filed.submission):
+        if found := faults_of(filed.submission) or list(_misplaced(filed, folder)):
             faults += [f"{path}: {fault}" for fault in found]
         else:
             passed.append(filed)
@@ -53,20 +61,30 @@ def check_files(paths: Sequence[Path]) -> tuple[list[Filed], list[str]]:
 
 def read_boards(folder: Path) -> dict[str, list[Filed]]:
     """Each board's entries with their reruns. One bad file is an error, never a gap."""
-    passed, faults = check_files(submission_files(folder))
+    passed, faults = check_files(dict.fromkeys(submission_files(folder), folder))
     reruns = {row.sha256: row.rerun for row in read_record(folder / RECORD)}
     boards = defaultdict(list)
     for filed in passed:
         env_id, rerun = filed.submission.environment.id, reruns.get(filed.sha256)
-        # A file's place follows from its name and author, so nobody is on a board twice.
-        if filed.path != (place := place_of(env_id, filed.submission.entry, folder)):
-            faults.append(f"{filed.path}: It belongs at {place}.")
         if rerun and rerun.faults:
             faults.append(f"{filed.path}: Its last rerun failed. {rerun.faults[0]}")
         boards[env_id].append(replace(filed, rerun=rerun))
     if faults:
         raise DataError("\n".join(["Mend or remove these submissions:", *faults]))
     return dict(boards)
+
+
+def _boards_above(file: Path) -> Path | None:
+    parents = file.absolute().parents[:2]
+    return next((each.parent for each in parents if each.name == "submissions"), None)
+
+
+def _misplaced(filed: Filed, folder: Path | None) -> Iterator[str]:
+    """A file's place follows from its name and author, so nobody is on a board twice."""
+    if folder is not None:
+        place = place_of(filed.submission.environment.id, filed.submission.entry, folder)
+        if place.absolute() != filed.path.absolute():
+            yield f"It belongs at {place}."
 
 
 def _other_logs(passed: Sequence[Filed]) -> Iterator[str]:

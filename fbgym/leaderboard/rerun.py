@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special, stats
 
 from fbgym.arrays import Floats
-from fbgym.errors import DataError
+from fbgym.errors import DataError, SettingError
 from fbgym.evaluation.batch import Executor, split
 from fbgym.evaluation.compare import comparison_jobs
 from fbgym.evaluation.jobs import Entrant, Failure, Run
@@ -21,9 +21,10 @@ from fbgym.leaderboard.boards import BOARDS, SEEDS
 from fbgym.leaderboard.provenance import code_of, today
 from fbgym.leaderboard.record import Rerun
 from fbgym.leaderboard.references import environment_here
-from fbgym.leaderboard.submission import Result, Submission
+from fbgym.leaderboard.submission import Code, Result, Submission
 from fbgym.leaderboard.submit import result_of
 from fbgym.leaderboard.verify import close
+from fbgym.registry import agent_place
 
 DOUBT = 1e-4  # the chance that one of the three tests accuses an honest submission
 _FRESH = range(10**6, 2**31)
@@ -39,7 +40,7 @@ def rerun(
     board, entry = BOARDS[submission.environment.id], submission.entry
     if not environment_here(board).plays_as(submission.environment):
         raise DataError(f"The data here is not what {entry.name} was run on, so it cannot be rerun")
-    agent = agent or entry.code.agent
+    agent = agent or _found_here(entry.code)
     fresh_seeds = secrets.SystemRandom().sample(_FRESH, len(SEEDS))
     setting: dict[str, Any] = {
         "date": today(),
@@ -96,6 +97,18 @@ def doubts(claimed: Floats, again: Floats, fresh: Floats, sign: int) -> Iterator
             f"It scores {again.mean():.6g} on the public seeds and only {fresh.mean():.6g} on "
             "fresh ones: it has memorised the public seeds, or was fitted to them."
         )
+
+
+def _found_here(code: Code) -> str:
+    try:
+        agent_place(code.agent)
+    except SettingError as error:
+        source = code.url or "the author's code"
+        version = f" at commit {code.commit}" if code.commit else ""
+        fetch = f"Get {source}{version} and run this from its root"
+        way = f"Install {code.package}" if code.package else fetch
+        raise SettingError(f"{error}\n{way}, or pass --agent FILE:CLASS.") from error
+    return code.agent
 
 
 def _same_numbers(claim: Result, found: Result) -> bool:

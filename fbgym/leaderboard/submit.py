@@ -9,10 +9,12 @@ from pydantic import ValidationError
 
 from fbgym.arrays import Floats
 from fbgym.errors import DataError, SettingError
-from fbgym.evaluation.jobs import Entrant, Run
+from fbgym.evaluation.batch import Executor
+from fbgym.evaluation.contract import check_repeats
+from fbgym.evaluation.jobs import Entrant, Job, Run, Task
 from fbgym.evaluation.score import Totals, score_of
 from fbgym.evaluation.tuned import tuned_params, tuning_record
-from fbgym.leaderboard.boards import Board
+from fbgym.leaderboard.boards import SEEDS, Board
 from fbgym.leaderboard.documents import cause_of
 from fbgym.leaderboard.provenance import code_of, today, versions_of
 from fbgym.leaderboard.submission import (
@@ -28,6 +30,9 @@ from fbgym.leaderboard.submission import (
 )
 from fbgym.leaderboard.verify import faults_of
 from fbgym.registry import is_built_in
+
+_TRIAL_ROUNDS = 300
+_TRIAL_SECONDS = 30
 
 
 def entry_of(
@@ -57,6 +62,24 @@ def entry_of(
         )
     except ValidationError as error:
         raise SettingError(f"Cannot submit {entrant.label}: {cause_of(error)}") from error
+
+
+def check_repeatable(
+    board: Board, entrant: Entrant, time_limit: float | None, scheduler: str | None
+) -> None:
+    """Refuses an agent that plays a short episode of the board in two ways.
+
+    `check_agent` asks more than a board does. One that fails or is slow here is left to its runs.
+    """
+    if is_built_in(entrant.agent):
+        return
+    job = Job(Task(board.env_id, {**board.env_kwargs, "horizon": _TRIAL_ROUNDS}), entrant, SEEDS[0])
+    limit = _TRIAL_SECONDS if time_limit is None else min(time_limit, _TRIAL_SECONDS)
+    # One process for both, so that a generator seeded at import does not pass.
+    with Executor(1, None, limit, scheduler) as executor:
+        [first] = executor.run([job])
+        if isinstance(first, Run) and isinstance(second := executor.run([job])[0], Run):
+            check_repeats(entrant.label, f"on {board.env_id}", first.actions, second.actions)
 
 
 def is_submitted(entry: Entry, path: Path) -> bool:

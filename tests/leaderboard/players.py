@@ -49,6 +49,18 @@ class Brittle(Averager):
         return 0
 
 
+class Careless(Averager):
+    """Draws from NumPy's global generator, which is repeatable only if it seeds that."""
+
+    def __init__(self, problem, rng, seeded=False):
+        super().__init__(problem, rng)
+        if seeded:
+            np.random.seed(rng.integers(2**31))  # noqa: NPY002
+
+    def act(self, obs):
+        return np.random.randint(len(obs["items"]))  # noqa: NPY002
+
+
 def _answers(seed):
     env = gym.make("SyntheticFactor-v0", **WORLD, horizon=HORIZON, world_seed=seed)
     best = [block.means.argmax(axis=1) for block in env.unwrapped.source.episode(seed)]

@@ -102,7 +102,7 @@ def test_a_real_log_is_checked_by_its_size_and_has_intervals_over_time(tmp_path,
     elsewhere = other.environment.model_copy(update={"data": "0" * 32})
     one.write(tmp_path / "one.json")
     other.model_copy(update={"environment": elsewhere}).write(tmp_path / "other.json")
-    assert "different data" in check_files(sorted(tmp_path.glob("*.json")))[1][0]
+    assert "different data" in check_files(dict.fromkeys(sorted(tmp_path.glob("*.json"))))[1][0]
     days[0].unlink()
     with pytest.raises(DataError, match="Day 1 is missing"):
         environment_here(board)

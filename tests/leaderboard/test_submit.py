@@ -82,11 +82,27 @@ def test_an_agent_that_fails_gets_no_file_and_costs_the_others_nothing(fbgym, mo
         (["--agent", "random", "--agent", "item-ucb", "--name", "same"], "one name"),
         (["--agent", "random", "--name", "x" * 81], "at most 80"),
         (["--agent", "random", "--url", "https://me:secret@example.org/"], "url"),
+        (["--agent", f"{PLAYERS}:Careless", "--tuning-runs", 0], "is not repeatable"),
     ],
 )
 def test_what_could_not_be_submitted_is_refused_before_any_run(words, cause, fbgym):
     done = fbgym(*SUBMIT, *words)
     assert (done.status, cause in done.err, list(Path().iterdir())) == (2, True, [])
+
+
+def test_an_agent_that_seeds_the_global_generator_from_its_own_is_accepted(fbgym):
+    done = fbgym(*SUBMIT, "--agent", f"{PLAYERS}:Careless seeded=true", "--tuning-runs", 0)
+    assert done.status == 0, done.err
+
+
+def test_tuned_says_that_it_leaves_an_outside_agent_at_its_defaults(fbgym):
+    mine = f"{PLAYERS}:Averager"
+    agents = ("--agent", "random", "--agent", mine, "--agent", f"{mine} explore=0.2", "--tuned")
+    short = ("--seeds", 1, "--env-param", "horizon=20", "--workers", 1)
+    done = fbgym("compare", "SyntheticFactor-v0", *agents, *short)
+    [note] = [line for line in done.out.splitlines() if "keeps its defaults" in line]
+    assert f'--agent "{mine} NAME=VALUE"' in note
+    assert note in fbgym(*SUBMIT, "--agent", mine, "--tuned", "--tuning-runs", 0).out
 
 
 def test_the_tuning_budget_is_the_shipped_one_plus_what_is_declared(monkeypatch):

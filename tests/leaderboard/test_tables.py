@@ -121,13 +121,17 @@ def test_tables_go_stale_with_a_submission_and_a_rerun_holds_for_one_file(submit
     assert "| Averager (Tester) |" in overall_head()
 
 
-@pytest.mark.parametrize("place", ["copy.json", "submissions/LastFM-v0/copy.json"])
+@pytest.mark.parametrize("place", ["a.json", "submissions/a.json", "submissions/LastFM-v0/a.json"])
 def test_a_misplaced_or_repeated_submission_is_an_error(place, submitted, fbgym):
     path, copy = submitted(), Path("leaderboards", place)
     copy.parent.mkdir(exist_ok=True)
     copy.write_bytes(path.read_bytes())
     done = fbgym("leaderboard")
     assert (done.status, f"It belongs at {path}" in done.err) == (2, True)
+    done = fbgym("verify")
+    assert (done.status, done.out[:6], f"It belongs at {path}" in done.err) == (1, "1 of 2", True)
+    assert fbgym("verify", copy).status == ("submissions" in place)
+    assert fbgym("verify", copy.rename("download.json"), path, path.parent).status == 0
 
 
 def test_a_readme_that_somebody_wrote_is_not_overwritten(tiny, fbgym):

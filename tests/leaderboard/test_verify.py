@@ -77,6 +77,27 @@ def test_honest_files_pass_without_their_code_being_loaded(submitted, edit, fbgy
     assert (Path("sprung").exists(), Path(RECORD[1]).exists()) == (True, False)
 
 
+def test_a_folder_with_no_submission_does_not_pass(tiny, fbgym):
+    Path("leaderboards").mkdir()
+    done = fbgym("verify")
+    assert (done.status, "no submission in leaderboards" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("code", "way"),
+    [
+        ({"url": "https://example.org/a", "commit": "c" * 40}, "org/a at commit " + "c" * 40),
+        ({"commit": None, "package": None}, "Get the author's code and run"),
+        ({"agent": "absent:Agent", "package": "absent==2"}, "Install absent==2"),
+    ],
+)
+def test_a_rerun_without_the_code_says_where_to_get_it(code, way, submitted, edit, fbgym):
+    changes = {"agent": "absent.py:Agent", "package": None} | code
+    done = fbgym("verify", edit(submitted(), lambda f: f["entry"]["code"].update(changes)), *RERUN)
+    assert (done.status, way in done.err, "--agent FILE:CLASS" in done.err) == (1, True, True)
+    assert "FileNotFoundError" not in done.err
+
+
 @pytest.mark.parametrize(("machine", "repeated"), [("0", 10), ("1", 0)])
 def test_a_rerun_passes_an_honest_agent(machine, repeated, submitted, fbgym, monkeypatch):
     path = submitted()
