@@ -10,7 +10,7 @@ from scipy import sparse, special
 import fbgym
 from fbgym.envs.synthetic import diverse_world
 from fbgym_agents.fusion import Fusion
-from fbgym_agents.fusion.graph import closest_neighbours, embedding
+from fbgym_agents.fusion.graph import embedding, sources
 from fbgym_agents.fusion.rounds import surprise
 
 SMALL = {"n_users": 13, "n_items": 29, "n_features": 4, "n_latent": 2, "n_candidates": 7}
@@ -192,10 +192,11 @@ def test_the_first_coordinate_parts_two_communities():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csc_array])
 def test_a_users_neighbours_are_the_heaviest_in_their_column(form):
     weights = np.random.default_rng(3).random((300, 300))
-    starts, users, closeness = closest_neighbours(form(weights), 4)
+    starts, columns, loads = sources(form(weights), 4)
     heaviest = np.where(weights >= np.sort(weights, axis=0)[-4], weights, 0)
-    found = sparse.csc_array((closeness, users, starts), (300, 300)).toarray()
-    np.testing.assert_allclose(found, heaviest / np.linalg.norm(heaviest, axis=0), atol=1e-6)
+    near, own = np.split(sparse.csc_array((loads, columns, starts), (600, 300)).toarray(), 2)
+    np.testing.assert_allclose(near, heaviest / np.linalg.norm(heaviest, axis=0), atol=1e-6)
+    np.testing.assert_array_equal(own, np.eye(300))
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,12 @@ from fbgym_agents.fusion.refit import refit
 from fbgym_agents.fusion.rounds import learn, score
 from fbgym_agents.fusion.sides import item_side, user_side
 
-_FEWEST_NEW = 8  # rewards between refits
+_FEWEST_NEW = 16  # rewards between refits
+_FIXED_COST, _USER_COST = 10_000, 80  # of a run's refits, and of each user in them, in rounds
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 0.01  # as shares of the rewards' variance
 _WILDEST = 6.0  # standard deviations: a reward beyond this counts in full only from the next refit
+# An item that meets new rivals each round can wait for weak ones. Among the same rivals it cannot.
+_RIVALRY = 2.0
 _NO_FEATURES = np.zeros(0, np.float32)
 
 
@@ -27,15 +30,16 @@ class Fusion:
         self,
         problem: Problem,
         rng: np.random.Generator,
-        exploration: float = 0.5,
+        exploration: float = 0.45,
         prior_scale: float = 1.0,
         latent_dim: int = 6,
-        graph_dim: int = 32,
+        graph_dim: int = 48,
         n_neighbours: int = 32,
-        refit_growth: float = 1.15,
+        refit_growth: float = 1.12,
         learn_variances: bool = True,
     ) -> None:
-        self._exploration = checks.number("exploration", exploration)
+        on_offer = min(problem.n_candidates / problem.n_items, 1)
+        self._exploration = checks.number("exploration", exploration) * (1 + _RIVALRY * on_offer)
         self._growth = checks.number("refit_growth", refit_growth, least=1.01)
         self._learns_variances = checks.one_of("learn_variances", learn_variances, (True, False))
         self.model, self._taste_variances, self._appeal_variances = prior_model(
@@ -45,6 +49,7 @@ class Fusion:
             checks.count("n_neighbours", n_neighbours, least=0),
             checks.number("prior_scale", prior_scale, least=0.01, most=100),
         )
+        self._fields = tuple(self.model)
         self._clicks, self._horizon = problem.clicks, problem.horizon
         self._noise = 0.0 if problem.clicks else _FIRST_NOISE
         self._centre, self._scale = 0.0, float(problem.clicks)  # these standardise a reward
@@ -58,7 +63,7 @@ class Fusion:
         """In logits for clicks, and otherwise in standard deviations of the rewards so far."""
         rounds_left = max(self._horizon - len(self._rewards), 0)
         return score(
-            self.model,
+            self._fields,
             obs["user"],
             obs.get("user_features", _NO_FEATURES),
             obs["items"],
@@ -83,12 +88,11 @@ class Fusion:
         traits = np.asarray(obs.get("user_features", _NO_FEATURES), np.float32)
         features = np.asarray(obs["features"][action], np.float32)
         target = min(max((float(reward) - self._centre) * self._scale, -_WILDEST), _WILDEST)
-        learn(self.model, user, traits, item, features, target, self._noise)
+        learn(self._fields, user, traits, item, features, target, self._noise)
         self._users.add(user, traits)
         self._items.add(item, features)
         self._rewards.append(reward)
-        if (count := len(self._rewards)) >= self._next_refit:
-            self._next_refit = max(count + _FEWEST_NEW, count * self._growth)
+        if len(self._rewards) >= self._next_refit:
             self._refit()
 
     def _refit(self) -> None:
@@ -101,13 +105,17 @@ class Fusion:
         slopes, curvatures = refit(users, items, targets, self._noise, self._rng)
         users.save()
         items.save()
-        self._precision_per_round = float(curvatures.mean()) / len(items.means)
+        self._next_refit = self._refit_after(len(rewards), users.loads.n_distinct)
+        self._precision_per_round = float(curvatures.mean()) / items.loads.n_distinct
         if not self._learns_variances:
             return
-        self._taste_variances.learn(model.taste_priors, users.kinds, users.means, users.precisions)
-        self._appeal_variances.learn(
-            model.appeal_priors, items.kinds, items.means, items.precisions
-        )
+        self._taste_variances.learn(model.taste_priors, users)
+        self._appeal_variances.learn(model.appeal_priors, items)
         if not self._clicks:  # squared residuals over their degrees of freedom, and the guess twice
             squares, freedom = self._noise**2 * (slopes @ slopes), self._noise * curvatures.sum()
             self._noise = max(float((squares + 2 * _FIRST_NOISE) / (freedom + 2)), _LEAST_NOISE)
+
+    def _refit_after(self, n_rounds: int, n_users: int) -> float:
+        """Many users make a refit dearer, and so rarer: a round's share of the cost stays level."""
+        dearness = 1 + _USER_COST * n_users / (max(self._horizon, n_rounds) + _FIXED_COST)
+        return n_rounds + max(_FEWEST_NEW, (self._growth - 1) * dearness * n_rounds)

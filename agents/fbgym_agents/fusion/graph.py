@@ -1,38 +1,45 @@
 """What the graph says of each user: a place in it, and their closest neighbours."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from fbgym.arrays import Floats, Ints, Matrix
 
+_BLOCK = 256  # columns of a dense graph that are made sparse at a time
 _SHIFT = 0.3  # added to the spectrum, so that powers favour its positive end
 _FAINT = 0.003  # a coordinate this small, in root mean square, is dropped
 
 
-class Neighbours(NamedTuple):
-    """Sparse rows, one for each user: who influences them, by weights of length 1."""
+class Sources(NamedTuple):
+    """Sparse rows, one for each user: what their neighbours pass on, and what they keep."""
 
     starts: Ints
-    users: Ints
-    weights: Floats
+    columns: Ints  # j for neighbour j, and n_users + u for the user's own
+    loads: Floats  # the neighbours' have length 1, and the user's own is 1
 
 
-def closest_neighbours(influence: Matrix, most: int) -> Neighbours:
+def sources(influence: Matrix, most_neighbours: int) -> Sources:
     n_users = influence.shape[0]
-    blocks = []
-    for start in range(0, n_users, step := 256 if isinstance(influence, np.ndarray) else n_users):
-        block = sparse.csr_array(influence[:, start : start + step].T)
-        for row in np.flatnonzero(np.diff(block.indptr) > most):
-            weights = block.data[block.indptr[row] : block.indptr[row + 1]]
-            weights[np.argsort(-weights, kind="stable")[most:]] = 0
-        block.eliminate_zeros()
-        blocks.append(block)
-    kept = sparse.csr_array(sparse.vstack(blocks))
-    lengths = np.repeat(np.sqrt(kept.power(2).sum(axis=1)), np.diff(kept.indptr))
-    starts, users = kept.indptr.astype(np.int64), kept.indices.astype(np.int64)
-    return Neighbours(starts, users, (kept.data / lengths).astype(np.float32))
+    step = _BLOCK if isinstance(influence, np.ndarray) else n_users
+    blocks = [influence[:, start : start + step].T for start in range(0, n_users, step)]
+    near = sparse.csr_array(sparse.vstack([_heaviest(block, most_neighbours) for block in blocks]))
+    near.data /= np.repeat(np.sqrt(near.power(2).sum(axis=1)), np.diff(near.indptr))
+    both = sparse.hstack([near, sparse.eye_array(n_users, format="csr")], format="csr")
+    return Sources(
+        both.indptr.astype(np.int64), both.indices.astype(np.int64), both.data.astype(np.float32)
+    )
+
+
+def _heaviest(weights: Any, most: int) -> "sparse.csr_array[np.float64]":
+    """The largest `most` of each row."""
+    kept: sparse.csr_array[np.float64] = sparse.csr_array(weights, copy=True)
+    for row in np.flatnonzero(np.diff(kept.indptr) > most):
+        entries = kept.data[kept.indptr[row] : kept.indptr[row + 1]]
+        entries[np.argsort(-entries, kind="stable")[most:]] = 0
+    kept.eliminate_zeros()
+    return kept
 
 
 def embedding(adjacency: Matrix, size: int) -> Floats:
@@ -56,11 +63,13 @@ def _leading_eigenvectors(adjacency: Matrix, count: int) -> tuple[Floats, Floats
     """Of the normalised adjacency, by subspace iteration, whose cost is fixed on any graph."""
     degrees = np.asarray(adjacency.sum(axis=0))
     # Adding the mean degree keeps small, loose components from taking the leading vectors.
-    scale = (degrees + degrees.mean())[:, None] ** -0.5
-    basis = np.random.default_rng(0).standard_normal((len(degrees), count + count // 2))
-    for _ in range(6):
-        for _ in range(10):
-            basis = scale * (adjacency @ (scale * basis)) + _SHIFT * basis
-        basis = np.linalg.qr(basis).Q
-    values, rotation = np.linalg.eigh((scale * basis).T @ (adjacency @ (scale * basis)))
+    scale = sparse.diags_array(((degrees + degrees.mean()) ** -0.5).astype(np.float32))
+    normalised: Any = scale @ adjacency.astype(np.float32) @ scale
+    shape = len(degrees), count + count // 4
+    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
+    for _ in range(5):
+        for _ in range(8):
+            basis = normalised @ basis + _SHIFT * basis
+        basis = linalg.qr(basis, mode="economic")[0]
+    values, rotation = np.linalg.eigh(basis.T @ (normalised @ basis))
     return values[-count:], basis @ rotation[:, -count:]

@@ -12,13 +12,16 @@ class Appearances:
 
     def __init__(self) -> None:
         self._rows: dict[tuple[int, bytes], int] = {}
-        self._by_round = array("i")
+        self._by_round, self._indexes, self._features = array("I"), array("q"), array("f")
 
     def add(self, index: int, features: Floats) -> None:
-        self._by_round.append(self._rows.setdefault((index, features.tobytes()), len(self._rows)))
+        packed = features.tobytes()
+        self._by_round.append(self._rows.setdefault((index, packed), len(self._rows)))
+        if len(self._rows) > len(self._indexes):
+            self._indexes.append(index)
+            self._features.frombytes(packed)
 
     def arrays(self) -> tuple[Ints, Ints, Floats]:
         """Each round's row, and each row's index and features."""
-        indexes, features = zip(*self._rows, strict=True)
-        table = np.frombuffer(b"".join(features), np.float32).reshape(len(indexes), -1)
-        return np.array(self._by_round), np.array(indexes), table
+        features = np.array(self._features).reshape(len(self._indexes), -1)
+        return np.array(self._by_round), np.array(self._indexes), features

@@ -1,49 +1,24 @@
-"""The model before any reward, and how its variances are learned."""
-
-from dataclasses import dataclass
+"""The model before any reward."""
 
 import numpy as np
 
 from fbgym import Problem, checks
-from fbgym.arrays import Floats, Ints
-from fbgym_agents.fusion.graph import closest_neighbours, embedding
+from fbgym.arrays import Ints
+from fbgym_agents.fusion.graph import embedding, sources
 from fbgym_agents.fusion.rounds import Model
+from fbgym_agents.fusion.variances import Variances
 
 # First guesses at the variances, in squared logits. Features have a mean squared length of 1.
 _TASTES = {  # (of a bias, of the taste for one feature or factor)
-    "everyone": (10.0, 0.3),
-    "trait": (0.03, 0.7),
+    "everyone": (10.0, 0.12),
+    "place": (0.03, 1.2),
+    "user feature": (0.03, 0.2),
     "passed on": (0.005, 0.03),
-    "kept": (0.05, 0.06),
-    "kept, with no graph": (0.3, 0.3),  # nothing else can then tell users apart
+    "kept": (0.05, 0.1),
+    "kept, with no graph": (1.0, 0.3),  # nothing else can then tell users apart
 }
-_ITEM_BIAS, _APPEAL, _FACTOR = 0.5, 0.1, 0.08
+_ITEM_BIAS, _APPEAL, _FACTOR = 1.0, 0.08, 0.16
 _REAL_REWARDS = 0.5  # scales them to standardised rewards
-_GUESS_WEIGHT = 2.0  # a guess counts as this many weights that are known exactly
-_MOST_HASTE = 2.0  # how much further than MacKay's rule a variance may move
-
-
-@dataclass(frozen=True, eq=False)
-class Variances:
-    """The first guesses for an array of priors, and which of its cells share one variance."""
-
-    guesses: Floats
-    ties: Ints  # a label for each cell; 0 where the variance is not learned
-
-    def learn(self, priors: Floats, kinds: Ints, means: Floats, precisions: Floats) -> None:
-        """Move `priors` a step up the marginal likelihood, given weights of the rows `kinds`."""
-        known = priors[kinds] * precisions
-        known /= 1 + known  # γ: the share of a weight that rewards have determined
-        members = (np.arange(len(priors))[:, None] == kinds).astype(np.float32)
-        squares, count, firm_count = (
-            np.bincount(self.ties.ravel(), (members @ cells).ravel())[self.ties]
-            for cells in (means**2, known, known**2)
-        )
-        wanted = (squares + _GUESS_WEIGHT * self.guesses) / (count + _GUESS_WEIGHT)  # MacKay's
-        # That rule crawls where γ is small; Fisher scoring would go Σγ / Σγ² times as far.
-        haste = np.minimum((count + _GUESS_WEIGHT) / (firm_count + _GUESS_WEIGHT), _MOST_HASTE)
-        free = self.ties > 0
-        priors[free] *= ((wanted[free] / priors[free]) ** haste[free]).clip(0.5, 2)
 
 
 def prior_model(
@@ -74,7 +49,7 @@ def prior_model(
         np.zeros(appeal_shape, np.float32),
         appeals.guesses.astype(np.float32),
         places,
-        *closest_neighbours(problem.influence, n_neighbours),
+        *sources(problem.influence, n_neighbours),
         user_scaling=np.zeros((2, problem.n_user_features), np.float32),
         item_scaling=np.zeros((2, problem.n_features), np.float32),
     )
@@ -84,7 +59,9 @@ def prior_model(
 def _taste_variances(bands: Ints, n_latent: int, problem: Problem, scale: float) -> Variances:
     """A hidden factor is like any feature, so the tastes for both share a variance."""
     kept = "kept" if problem.adjacency.sum() else "kept, with no graph"
-    kinds = ["everyone", *["trait"] * (len(bands) - 1), "passed on", kept]
+    n_known = problem.n_user_features
+    traits = ["place"] * (len(bands) - 1 - n_known) + ["user feature"] * n_known
+    kinds = ["everyone", *traits, "passed on", kept]
     columns = np.r_[[1] * n_latent, 0, [1] * problem.n_features].astype(np.int64)
     guesses = scale * np.array([_TASTES[kind] for kind in kinds])[:, columns]
     ties = 1 + 2 * np.r_[bands, bands.max() + 1, bands.max() + 2][:, None] + columns

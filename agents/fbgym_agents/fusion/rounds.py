@@ -7,9 +7,11 @@ A user and an item each have weights, which are Gaussian, and a context, which t
 
 The prediction is the sum of both products, with the latent product counted once. Beliefs are
 (rows, 2, width) arrays of means and of the precision that rewards have added to the prior's.
+
+`score` and `learn` take the model's fields as a plain tuple, which numba reads twice as fast.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,9 +29,9 @@ class Model(NamedTuple):
     appeals: Floats  # a row for each item
     appeal_priors: Floats  # (1, width)
     places: Floats  # a user's traits are their place in the graph, then their features
-    starts: Ints  # these three are `Neighbours`
-    neighbours: Ints
-    closeness: Floats
+    starts: Ints  # these three are `graph.Sources`
+    sources: Ints
+    loads: Floats
     user_scaling: Floats  # (2, features): a centre to subtract, and a factor
     item_scaling: Floats
 
@@ -54,64 +56,63 @@ def _flattening(variance: float) -> float:
 
 
 @kernel
-def _variance(prior: float, precision: float) -> float:
-    return prior / (_ONE + prior * precision)  # type: ignore[return-value]
+def _variance(prior: Any, precision: Any) -> Any:
+    return prior / (_ONE + prior * precision)
 
 
 @kernel
-def _sources(model: Model, user: int, traits: Floats) -> tuple[Ints, Floats]:
-    """The rows of `tastes` that make a user's weights, and the load of each."""
-    n_shared, n_users = len(traits), len(model.places)
-    first, n_near = model.starts[user], model.starts[user + 1] - model.starts[user]
-    rows, loads = np.arange(n_shared + n_near + 1), np.ones(n_shared + n_near + 1, np.float32)
-    for row in range(n_shared):
-        loads[row] = traits[row]
-    for edge in range(n_near):
-        rows[n_shared + edge] = n_shared + model.neighbours[first + edge]
-        loads[n_shared + edge] = model.closeness[first + edge]
-    rows[-1] = n_shared + n_users + user
-    return rows, loads
+def _sources(model: Model, user: int, traits: Floats) -> tuple[Ints, Ints, Floats]:
+    """The rows of `tastes` that make a user's weights, and each one's kind of prior and load."""
+    n_shared, first = len(traits), model.starts[user]
+    count = n_shared + model.starts[user + 1] - first
+    rows, kinds, loads = np.arange(count), np.arange(count), np.empty(count, np.float32)
+    for source in range(n_shared):
+        loads[source] = traits[source]
+    for source in range(n_shared, count):
+        edge = first + source - n_shared
+        rows[source], loads[source] = n_shared + model.sources[edge], model.loads[edge]
+        kinds[source] = n_shared + (model.sources[edge] >= len(model.places))
+    return rows, kinds, loads
+
+
+@kernel
+def _user_context(model: Model, user: int, features: Floats) -> Floats:
+    """With the latent taste still to be filled in."""
+    places, scaling = model.places, model.user_scaling
+    if not 0 <= user < len(places) or len(features) != scaling.shape[1]:
+        raise ValueError("The observation's user does not fit the sizes that the Problem gives")
+    context = np.ones(model.appeals.shape[2], np.float32)
+    traits = context[len(context) - len(features) - places.shape[1] :]
+    for k in range(places.shape[1]):
+        traits[k] = places[user, k]
+    for k in range(len(features)):
+        traits[places.shape[1] + k] = (features[k] - scaling[0, k]) * scaling[1, k]
+    return context
 
 
 @kernel
 def _describe_user(
     model: Model, user: int, features: Floats
-) -> tuple[Floats, Floats, Ints, Floats]:
-    """Their weights' means, variances and shared variances; their context; and its sources."""
-    tastes, priors, places, scaling = (
-        model.tastes,
-        model.taste_priors,
-        model.places,
-        model.user_scaling,
-    )
-    if not 0 <= user < len(places) or len(features) != scaling.shape[1]:
-        raise ValueError("The observation's user does not fit the sizes that the Problem gives")
-    context = np.ones(model.appeals.shape[2], np.float32)
+) -> tuple[Floats, Floats, tuple[Ints, Ints, Floats]]:
+    """Their weights' means, variances and shared variances; their context; and their sources."""
+    tastes, priors, context = model.tastes, model.taste_priors, _user_context(model, user, features)
     n_shared = len(priors) - 2
     n_latent = len(context) - n_shared
-    for column in range(places.shape[1]):
-        context[n_latent + 1 + column] = places[user, column]
-    for column in range(len(features)):
-        context[column - len(features)] = (features[column] - scaling[0, column]) * scaling[
-            1, column
-        ]
-    rows, loads = _sources(model, user, context[n_latent:])
+    rows, kinds, loads = _sources(model, user, context[n_latent:])
     weights = np.zeros((3, tastes.shape[2]), np.float32)
     for source in range(len(rows)):
-        row, load = rows[source], loads[source]
-        kind, part = min(source, n_shared) + (source == len(rows) - 1), 1 + (source < n_shared)
-        for column in range(tastes.shape[2]):
-            weights[0, column] += load * tastes[row, 0, column]
-        for column in range(tastes.shape[2]):
-            weights[part, column] += load**2 * _variance(
-                priors[kind, column], tastes[row, 1, column]
-            )
-    for column in range(tastes.shape[2]):
-        weights[1, column] += weights[2, column]
+        row, kind, load = rows[source], kinds[source], loads[source]
+        part = 1 + (source < n_shared)
+        for k in range(tastes.shape[2]):
+            weights[0, k] += load * tastes[row, 0, k]
+        for k in range(tastes.shape[2]):
+            weights[part, k] += load * load * _variance(priors[kind, k], tastes[row, 1, k])
+    for k in range(tastes.shape[2]):
+        weights[1, k] += weights[2, k]
     weights[2, n_latent] = 0  # the user's bias is the same in every slot, so not worth exploring
-    for column in range(n_latent):
-        context[column] = weights[0, column]
-    return weights, context, rows, loads
+    for k in range(n_latent):
+        context[k] = weights[0, k]
+    return weights, context, (rows, kinds, loads)
 
 
 @kernel
@@ -124,38 +125,34 @@ def _predict(
         raise ValueError("The observation's items do not fit the sizes that the Problem gives")
     n_latent = weights.shape[1] - 1 - features.shape[1]
     contexts = np.ones((len(items), weights.shape[1]), np.float32)
-    moments = np.zeros((len(items), 3))
+    moments = np.zeros((len(items), 3), np.float32)
     for slot, item in enumerate(items):
         if item < 0:
             continue
         mean = of_item = of_user = shared = np.float32(0)
         scaled = contexts[slot, n_latent + 1 :]
-        for column in range(len(scaled)):
-            scaled[column] = (features[slot, column] - scaling[0, column]) * scaling[1, column]
-        for column in range(n_latent):
-            contexts[slot, column] = appeals[item, 0, column]
-            mean -= appeals[item, 0, column] * user_context[column]
-            of_user += weights[1, column] * _variance(priors[0, column], appeals[item, 1, column])
-        for column in range(len(user_context)):
-            mean += appeals[item, 0, column] * user_context[column]
-            of_item += user_context[column] ** 2 * _variance(
-                priors[0, column], appeals[item, 1, column]
-            )
-        for column in range(weights.shape[1]):
-            mean += weights[0, column] * contexts[slot, column]
-            of_user += weights[1, column] * contexts[slot, column] ** 2
-            shared += weights[2, column] * contexts[slot, column] ** 2
-        moments[slot, 0], moments[slot, 1], moments[slot, 2] = (
-            mean,
-            of_item + of_user,
-            of_item + shared,
-        )
+        for k in range(len(scaled)):
+            scaled[k] = (features[slot, k] - scaling[0, k]) * scaling[1, k]
+        for k in range(n_latent):
+            contexts[slot, k] = appeals[item, 0, k]
+            mean -= appeals[item, 0, k] * user_context[k]
+            of_user += weights[1, k] * _variance(priors[0, k], appeals[item, 1, k])
+        for k in range(len(user_context)):
+            mean += appeals[item, 0, k] * user_context[k]
+            of_item += user_context[k] ** 2 * _variance(priors[0, k], appeals[item, 1, k])
+        for k in range(weights.shape[1]):
+            mean += weights[0, k] * contexts[slot, k]
+            of_user += weights[1, k] * contexts[slot, k] ** 2
+            shared += weights[2, k] * contexts[slot, k] ** 2
+        moments[slot, 0] = mean
+        moments[slot, 1] = of_item + of_user
+        moments[slot, 2] = of_item + shared
     return moments, contexts
 
 
 @kernel
 def score(
-    model: Model,
+    fields: tuple[Any, ...],
     user: int,
     user_features: Floats,
     items: Ints,
@@ -165,15 +162,15 @@ def score(
     future: float,
 ) -> Floats:
     """Each slot's prediction plus a bonus. `future` is the precision that an item may yet gain."""
-    weights, context, _, _ = _describe_user(model, user, user_features)
+    model = Model(*fields)
+    weights, context, _ = _describe_user(model, user, user_features)
     moments, _ = _predict(model, weights, context, items, features)
-    scores = np.empty(len(items))
+    scores = np.full(len(items), -np.inf)
     for slot, item in enumerate(items):
         mean, variance, shared = moments[slot, 0], moments[slot, 1], moments[slot, 2]
-        bonus = exploration * np.sqrt(shared * np.log1p(future * shared))
-        scores[slot] = (
-            (mean * _flattening(variance) if clicks else mean) + bonus if item >= 0 else -np.inf
-        )
+        if item >= 0:
+            bonus = exploration * np.sqrt(shared * np.log(1 + future * shared))
+            scores[slot] = (mean * _flattening(variance) if clicks else mean) + bonus
     return scores
 
 
@@ -188,15 +185,15 @@ def _correct(
     curvature: float,
 ) -> None:
     step, gain = np.float32(slope), np.float32(curvature)
-    for column in range(len(context)):
-        variance = _variance(priors[kind, column], beliefs[row, 1, column])
-        beliefs[row, 0, column] += step * variance * context[column]
-        beliefs[row, 1, column] += gain * context[column] ** 2
+    for k in range(len(context)):
+        beliefs[row, 0, k] += step * context[k] * _variance(priors[kind, k], beliefs[row, 1, k])
+    for k in range(len(context)):
+        beliefs[row, 1, k] += gain * context[k] ** 2
 
 
 @kernel
 def learn(
-    model: Model,
+    fields: tuple[Any, ...],
     user: int,
     user_features: Floats,
     item: int,
@@ -205,17 +202,15 @@ def learn(
     noise: float,
 ) -> None:
     """One step of assumed-density filtering."""
-    items = np.full(1, item)
-    weights, context, rows, loads = _describe_user(model, user, user_features)
+    model, items = Model(*fields), np.full(1, item)
+    weights, context, (rows, kinds, loads) = _describe_user(model, user, user_features)
     moments, contexts = _predict(model, weights, context, items, np.expand_dims(features, 0))
     slope, curvature = surprise(reward, moments[0, 0], moments[0, 1], noise)
 
     tastes, priors, item_context = model.tastes, model.taste_priors, contexts[0]
     for source, load in enumerate(loads):
-        kind = min(source, len(priors) - 2) + (source == len(rows) - 1)
-        _correct(
-            tastes, rows[source], priors, kind, item_context, load * slope, load**2 * curvature
-        )
+        row, kind = rows[source], kinds[source]
+        _correct(tastes, row, priors, kind, item_context, load * slope, load**2 * curvature)
     _correct(model.appeals, item, model.appeal_priors, 0, context, slope, curvature)
 
 

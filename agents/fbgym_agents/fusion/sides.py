@@ -1,32 +1,14 @@
-"""The users and the items of the history, each as a linear map from beliefs to weights."""
+"""The users and the items of the history, each with the beliefs that make their weights."""
 
 import numpy as np
-from scipy import sparse
 
 from fbgym.arrays import Floats, Ints
 from fbgym_agents.fusion.history import Appearances
+from fbgym_agents.fusion.loads import Entries, Loads
 from fbgym_agents.fusion.rounds import Model
+from fbgym_agents.fusion.sweeps import Rows
 
-
-class Loads:
-    """A matrix from beliefs to rows: dense for the beliefs that all share, then sparse."""
-
-    def __init__(self, dense: Floats, rest: "sparse.csr_array[np.float32]") -> None:
-        self._dense, self._rest, self._transposed = dense, rest, rest.T
-
-    def squared(self) -> "Loads":
-        return Loads(self._dense**2, self._rest.power(2))
-
-    def spread(self, by_belief: Floats) -> Floats:
-        n_shared = self._dense.shape[1]
-        by_row: Floats = self._rest @ by_belief[n_shared:]
-        if n_shared:
-            by_row += self._dense @ by_belief[:n_shared]
-        return by_row
-
-    def gather(self, by_row: Floats) -> Floats:
-        rest: Floats = self._transposed @ by_row
-        return np.vstack([self._dense.T @ by_row, rest]) if self._dense.shape[1] else rest
+_LEAST_PRIOR = np.float32(1e-12)  # stands for a variance of 0, which has no inverse
 
 
 class Side:
@@ -46,12 +28,18 @@ class Side:
         self.known = known  # each row's context, after the latent part
         self.loads, self.squared_loads = loads, loads.squared()
         self.means, self.precisions = beliefs[touched, 0], beliefs[touched, 1]
-        self.kinds, self.priors = kinds, priors[kinds]
+        self.kinds = kinds  # each belief's row of `priors`
+        self.ridges = (1 / np.maximum(priors, _LEAST_PRIOR)).take(kinds, axis=0)
         self._beliefs, self._touched = beliefs, touched
 
     def variances(self) -> Floats:
-        variances: Floats = self.priors / (1 + self.priors * self.precisions)
+        variances: Floats = 1 / (self.ridges + self.precisions)
         return variances
+
+    def rows(self, n_latent: int) -> Rows:
+        weights = self.loads.spread(self.means)
+        variances = self.squared_loads.spread(self.variances())
+        return Rows(self.rounds, weights, variances, np.hstack([weights[:, :n_latent], self.known]))
 
     def save(self) -> None:
         self._beliefs[self._touched, 0] = self.means
@@ -59,33 +47,40 @@ class Side:
 
 
 def user_side(model: Model, appearances: Appearances) -> Side:
-    rounds, users, features = appearances.arrays()
-    known = _with_constant(model.places[users], _rescaled(features, model.user_scaling))
-    n_users, n_shared = len(model.places), known.shape[1]
-    graph = sparse.csr_array((model.closeness, model.neighbours, model.starts), (n_users, n_users))
-    near = graph[users]
-    givers, columns = np.unique(near.indices, return_inverse=True)
-    keepers, own = _memberships(users)
-    passed_on = sparse.csr_array((near.data, columns, near.indptr), (len(users), len(givers)))
-    loads = Loads(known, sparse.csr_array(sparse.hstack([passed_on, own])))
-    shared = np.arange(n_shared)
-    touched = np.r_[shared, n_shared + givers, n_shared + n_users + keepers]
-    kinds = np.r_[shared, np.repeat([n_shared, n_shared + 1], [len(givers), len(keepers)])]
+    rounds, indexes, features = appearances.arrays()
+    known = _with_constant(model.places[indexes], _rescaled(features, model.user_scaling))
+    users, to_rows = _memberships(indexes)
+    sources, to_users = _sources_of(users, model)
+    n_shared = known.shape[1]
+    touched = np.concatenate([np.arange(n_shared), n_shared + sources])
+    kinds = np.minimum(touched, n_shared) + (touched >= n_shared + len(model.places))
+    loads = Loads(known, (to_users, to_rows))
     return Side(rounds, known, loads, model.tastes, touched, model.taste_priors, kinds)
 
 
 def item_side(model: Model, appearances: Appearances) -> Side:
-    rounds, items, features = appearances.arrays()
+    rounds, indexes, features = appearances.arrays()
     known = _with_constant(_rescaled(features, model.item_scaling))
-    touched, own = _memberships(items)
-    loads, kinds = Loads(known[:, :0], own), np.zeros_like(touched)
-    return Side(rounds, known, loads, model.appeals, touched, model.appeal_priors, kinds)
+    items, to_rows = _memberships(indexes)
+    loads, kinds = Loads(known[:, :0], (to_rows,)), np.zeros_like(items)
+    return Side(rounds, known, loads, model.appeals, items, model.appeal_priors, kinds)
 
 
-def _memberships(indexes: Ints) -> tuple[Ints, "sparse.csr_array[np.float32]"]:
+def _memberships(indexes: Ints) -> tuple[Ints, Entries]:
+    """The distinct indexes, and the matrix that gives each row the weights of its own."""
     distinct, columns = np.unique(indexes, return_inverse=True)
-    ones = np.ones(len(indexes), np.float32)
-    return distinct, sparse.csr_array((ones, columns, np.arange(len(indexes) + 1)))
+    rows, ones = np.arange(len(indexes)), np.ones(len(indexes), np.float32)
+    return distinct, Entries(rows, columns, ones, (len(indexes), len(distinct)))
+
+
+def _sources_of(users: Ints, model: Model) -> tuple[Ints, Entries]:
+    """The distinct sources of these users, and the matrix of their loads."""
+    ends = model.starts[users + 1]
+    counts = ends - model.starts[users]
+    rows = np.repeat(np.arange(len(users)), counts)
+    edges = np.arange(len(rows)) + (ends - counts.cumsum())[rows]
+    distinct, columns = np.unique(model.sources[edges], return_inverse=True)
+    return distinct, Entries(rows, columns, model.loads[edges], (len(users), len(distinct)))
 
 
 def _with_constant(*parts: Floats) -> Floats:
