@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from fbgym.arrays import Floats
+from fbgym_agents.fusion.coordinates import Coordinates
 from fbgym_agents.fusion.rounds import settled_surprises
 from fbgym_agents.fusion.sides import Side
 from fbgym_agents.fusion.sweeps import Rows, moments, push_back, totals
@@ -23,11 +24,17 @@ _OUTLIER = 0.7  # the least curvature per unit of slope, so that unlikely clicks
 
 
 class _Local(NamedTuple):
-    """What a step needs to know of one side."""
+    """The log posterior's shape in one side's means, where they now are."""
 
-    gradient: Floats  # of the log posterior, in the beliefs' means
-    scale: Floats  # the preconditioner's square root; 0 where a mean is held still
-    penalty: Floats  # on the square of each row's weights
+    side: Side
+    rows: Rows
+    pull: Floats  # the rewards' gradient, on each row's weights
+    precision: Floats  # their curvature
+    penalty: Floats  # the curvature that is owed to the partners' latent variances
+
+    def gradient(self) -> Floats:
+        by_row = self.pull - self.penalty * self.rows.weights
+        return self.side.loads.gather(by_row) - self.side.ridges * self.side.means
 
 
 def refit(
@@ -44,10 +51,11 @@ def refit(
         stiffness = curvatures / (1 - explained * curvatures)  # −d slope / d mean
         if noise == 0:
             stiffness = np.maximum(stiffness, _OUTLIER * np.abs(slopes))
-        of_users = _weigh(users, rows[0], rows[1], slopes, curvatures, n_latent)
-        of_items = _weigh(items, rows[1], rows[0], slopes, curvatures, n_latent)
-        (of_users if held is users else of_items).scale[:, :n_latent] = 0
-        _step(users, items, of_users, of_items, rows, stiffness, n_steps)
+        of_users = _local(users, rows[0], rows[1], slopes, curvatures, n_latent)
+        of_items = _local(items, rows[1], rows[0], slopes, curvatures, n_latent)
+        coordinates = _coordinates(of_users, of_items, n_latent)
+        (coordinates.user_scales if held is users else coordinates.item_scales)[:, :n_latent] = 0
+        _step(of_users, of_items, stiffness, coordinates, n_steps)
     return slopes, curvatures
 
 
@@ -58,51 +66,48 @@ def _stir(users: Rows, n_latent: int, rng: np.random.Generator) -> None:
     users.contexts[:, :n_latent] = users.weights[:, :n_latent]
 
 
-def _weigh(
+def _local(
     side: Side, own: Rows, other: Rows, slopes: Floats, curvatures: Floats, n_latent: int
 ) -> _Local:
     """Also brings the side's precisions up to date."""
     pull, precision, penalty = totals(own, other, slopes, curvatures, n_latent)
     penalty *= _CAUTION
     side.precisions = side.squared_loads.gather(precision)
-    gradient = side.loads.gather(pull - penalty * own.weights) - side.ridges * side.means
-    diagonal = side.ridges + side.squared_loads.gather(precision + penalty)
-    return _Local(gradient, 1 / np.sqrt(diagonal), penalty)
+    return _Local(side, own, pull, precision, penalty)
+
+
+def _coordinates(users: _Local, items: _Local, n_latent: int) -> Coordinates:
+    of_users, of_items = (
+        local.side.ridges + local.side.squared_loads.gather(local.penalty)
+        for local in (users, items)
+    )
+    of_items += items.side.precisions
+    precision, contexts = items.precision[:, n_latent:], items.rows.contexts
+    yielding = precision / items.side.loads.spread(of_items)[:, n_latent:]
+    n_shared = yielding.shape[1]
+    of_users[:n_shared] += (precision * (1 - yielding)).T @ contexts**2
+    of_users[n_shared:] += users.side.precisions[n_shared:]
+    scales = 1 / np.sqrt(of_users), 1 / np.sqrt(of_items)
+    return Coordinates(*scales, items.side.loads, contexts, yielding)
 
 
 def _step(
-    users: Side,
-    items: Side,
-    of_users: _Local,
-    of_items: _Local,
-    rows: tuple[Rows, Rows],
-    stiffness: Floats,
-    n_steps: int,
+    users: _Local, items: _Local, stiffness: Floats, coordinates: Coordinates, n_steps: int
 ) -> None:
-    """Move the means by H⁻¹ gradient, solved in units of `scale`."""
-    scale = _joined(of_users.scale, of_items.scale)
-    ridges = scale**2 * _joined(users.ridges, items.ridges)
-
-    def by_side(scaled: Floats) -> tuple[Floats, Floats]:
-        moved, cut = scale * scaled, users.means.size
-        return moved[:cut].reshape(users.means.shape), moved[cut:].reshape(items.means.shape)
+    """Move the means by H⁻¹ gradient."""
 
     def times_hessian(direction: Floats) -> Floats:
-        for_users, for_items = by_side(direction)
-        moves = users.loads.spread(for_users), items.loads.spread(for_items)
-        forces = of_users.penalty * moves[0], of_items.penalty * moves[1]
-        push_back(*rows, stiffness, *moves, *forces)
-        product = _joined(users.loads.gather(forces[0]), items.loads.gather(forces[1]))
-        product *= scale
-        product += ridges * direction
-        return product
+        of_users, of_items = coordinates.to_moves(direction)
+        moves = users.side.loads.spread(of_users), items.side.loads.spread(of_items)
+        forces = users.penalty * moves[0], items.penalty * moves[1]
+        push_back(users.rows, items.rows, stiffness, *moves, *forces)
+        return coordinates.from_forces(
+            users.side.loads.gather(forces[0]) + users.side.ridges * of_users,
+            items.side.loads.gather(forces[1]) + items.side.ridges * of_items,
+        )
 
-    hessian = LinearOperator((len(scale), len(scale)), matvec=times_hessian, dtype=np.float32)
-    gradient = scale * _joined(of_users.gradient, of_items.gradient)
-    for_users, for_items = by_side(cg(hessian, gradient, atol=1e-5, maxiter=n_steps)[0])
-    users.means += for_users
-    items.means += for_items
-
-
-def _joined(of_users: Floats, of_items: Floats) -> Floats:
-    return np.concatenate([of_users, of_items], axis=None)
+    gradient = coordinates.from_forces(users.gradient(), items.gradient())
+    hessian = LinearOperator((len(gradient),) * 2, matvec=times_hessian, dtype=np.float32)
+    of_users, of_items = coordinates.to_moves(cg(hessian, gradient, atol=1e-5, maxiter=n_steps)[0])
+    users.side.means += of_users
+    items.side.means += of_items
