@@ -8,17 +8,19 @@ from hypothesis import strategies as st
 from scipy import sparse, special
 
 import fbgym
-from fbgym.envs.synthetic import diverse_world
+from fbgym.envs.synthetic import diverse_world, factor_world
 from fbgym_agents.fusion import Fusion
+from fbgym_agents.fusion.coordinates import Coordinates
 from fbgym_agents.fusion.graph import embedding, sources
 from fbgym_agents.fusion.rounds import surprise
+from fbgym_agents.fusion.sides import item_side, user_side
 
 SMALL = {"n_users": 13, "n_items": 29, "n_features": 4, "n_latent": 2, "n_candidates": 7}
 
 
-def world(horizon=300, **sizes):
+def world(horizon=300, kind=diverse_world, **sizes):
     """A problem, and its rounds as (observation, rewards, expected rewards)."""
-    source = diverse_world(**(SMALL | sizes), horizon=horizon, world_seed=1000)
+    source = kind(**(SMALL | sizes), horizon=horizon, world_seed=1000)
     rounds = [
         (observation(user, items, source.features_of(items)), rewards, means)
         for block in source.episode(1000)
@@ -42,6 +44,15 @@ def taught(agent, rounds, change=float):
     for obs, rewards, _ in rounds:
         agent.update(obs, 0, change(rewards[0]))
     return agent
+
+
+def regrets_of(agent, rounds):
+    """(rounds, 2): the agent's regret as it plays, and a random pick's."""
+    regrets = []
+    for obs, rewards, means in rounds:
+        agent.update(obs, slot := agent.act(obs), rewards[slot])
+        regrets.append((means.max() - means[slot], means.max() - means.mean()))
+    return np.array(regrets)
 
 
 def without_graph(problem):
@@ -156,12 +167,79 @@ def test_it_finds_how_much_of_the_rewards_is_item_bias_and_how_much_is_noise():
 
 def test_with_no_graph_and_no_features_it_learns_hidden_factors():
     problem, rounds = world(4000, n_features=0, n_users=31)
-    agent, regrets = fusion(without_graph(problem)), []
-    for obs, rewards, means in rounds:
-        agent.update(obs, slot := agent.act(obs), rewards[slot])
-        regrets.append((means.max() - means[slot], means.max() - means.mean()))
-    ours, of_random = np.sum(regrets[2000:], axis=0)
+    ours, of_random = regrets_of(fusion(without_graph(problem)), rounds)[2000:].sum(axis=0)
     assert ours < 0.1 * of_random
+
+
+def test_more_refits_do_not_lose_the_hidden_factors():
+    problem, rounds = world(3000, n_features=0, n_users=31)
+    agent = taught(fusion(without_graph(problem)), rounds)
+    truths = np.concatenate([means for _, _, means in rounds[:200]])
+    for _ in range(40):
+        agent._refit()
+        scores = np.concatenate([agent.scores(obs) for obs, _, _ in rounds[:200]])
+        assert np.corrcoef(scores, truths)[0, 1] > 0.95
+
+
+def test_without_noise_it_credits_the_features_and_not_only_the_items_that_had_them():
+    sizes = {"n_items": 3000, "n_features": 12, "n_latent": 3, "noise": 0}
+    problem, rounds = world(800, factor_world, **sizes)
+    agent = taught(fusion(problem, exploration=0), rounds[:600])
+    seen = [obs["items"][0] for obs, _, _ in rounds[:600]]
+    items, features, scores, truths = map(
+        np.concatenate,
+        zip(
+            *((obs["items"], obs["features"], agent.scores(obs), m) for obs, _, m in rounds[600:]),
+            strict=True,
+        ),
+    )
+    new = ~np.isin(items, seen)
+    best = features[new] @ np.linalg.lstsq(features[new], truths[new])[0]
+    assert np.corrcoef(scores[new], best)[0, 1] > 0.98
+
+
+def test_one_reward_leaves_an_item_the_variance_that_bayes_rule_gives():
+    problem, rounds = world(1)
+    agent = fusion(without_graph(problem), latent_dim=0)
+    agent.model.taste_priors[:] = 0
+    prior = agent.model.appeal_priors.item()
+    precision = taught(agent, rounds).model.appeals[rounds[0][0]["items"][0], 1, 0]
+    assert 1 / (1 / prior + precision) == pytest.approx(prior * 0.5 / (prior + 0.5), rel=1e-5)
+
+
+def test_gathering_is_the_transpose_of_spreading_and_forces_of_moves():
+    problem, rounds = world(40)
+    agent, rng = taught(fusion(problem), rounds), np.random.default_rng(4)
+    users, items = user_side(agent.model, agent._users), item_side(agent.model, agent._items)
+
+    def like(shape):
+        return rng.standard_normal(shape, np.float32)
+
+    way, force = like(users.means.shape), like((len(users.known), users.means.shape[1]))
+    expected = np.vdot(users.loads.spread(way), force)
+    assert np.vdot(way, users.loads.gather(force)) == pytest.approx(expected, rel=1e-4)
+
+    shapes, n_rows = (users.means.shape, items.means.shape), len(items.known)
+    contexts, yielding = like((n_rows, shapes[0][1])), like((n_rows, users.known.shape[1]))
+    coordinates = Coordinates(*map(like, shapes), items.loads, contexts, yielding)
+    flat, forces = like(users.means.size + items.means.size), [*map(like, shapes)]
+    expected = sum(map(np.vdot, coordinates.to_moves(flat), forces))
+    assert flat @ coordinates.from_forces(*forces) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_work_of_refits_grows_far_slower_than_the_users(monkeypatch):
+    def counted(model, appearances):
+        side = user_side(model, appearances)
+        work[-1] += len(side.rounds) + 25 * side.loads.n_distinct  # about a user's cost, in rounds
+        return side
+
+    monkeypatch.setattr("fbgym_agents.fusion.agent.user_side", counted)
+    work = []
+    for n_users in 200, 5000:
+        problem, rounds = world(4000, n_users=n_users)
+        work.append(0)
+        taught(fusion(problem, graph_dim=2), rounds)
+    assert 0 < work[1] < 2.5 * work[0]
 
 
 def test_it_learns_clicks_from_the_features_of_each_visit():

@@ -30,7 +30,7 @@ class Fusion:
         self,
         problem: Problem,
         rng: np.random.Generator,
-        exploration: float = 0.45,
+        exploration: float = 0.48,
         prior_scale: float = 1.0,
         latent_dim: int = 6,
         graph_dim: int = 48,

@@ -14,7 +14,7 @@ _TASTES = {  # (of a bias, of the taste for one feature or factor)
     "place": (0.03, 1.2),
     "user feature": (0.03, 0.2),
     "passed on": (0.005, 0.03),
-    "kept": (0.05, 0.1),
+    "kept": (0.05, 0.14),
     "kept, with no graph": (1.0, 0.3),  # nothing else can then tell users apart
 }
 _ITEM_BIAS, _APPEAL, _FACTOR = 1.0, 0.08, 0.16

@@ -15,7 +15,7 @@ from fbgym_agents.fusion.rounds import settled_surprises
 from fbgym_agents.fusion.sides import Side
 from fbgym_agents.fusion.sweeps import Rows, moments, push_back, totals
 
-_ITEM_STEPS, _USER_STEPS = 3, 4  # of conjugate gradients, as the one side's latent vectors move
+_TOLERANCE, _MOST_STEPS = 0.3, 10  # of conjugate gradients; the next refit goes on from here
 _STIR = 0.3  # standard deviations
 # A latent vector pays for its partners' variances. Paying in full, as variational Bayes does,
 # keeps real factors at 0 for too long.
@@ -33,8 +33,9 @@ class _Local(NamedTuple):
     penalty: Floats  # the curvature that is owed to the partners' latent variances
 
     def gradient(self) -> Floats:
-        by_row = self.pull - self.penalty * self.rows.weights
-        return self.side.loads.gather(by_row) - self.side.ridges * self.side.means
+        gradient = self.side.loads.gather(self.pull - self.penalty * self.rows.weights)
+        gradient -= self.side.ridges * self.side.means
+        return gradient
 
 
 def refit(
@@ -42,7 +43,7 @@ def refit(
 ) -> tuple[Floats, Floats]:
     """Improve both sides' beliefs. Gives each round's slope and curvature, as in `surprise`."""
     n_latent = users.means.shape[1] - items.known.shape[1]
-    for held, n_steps in (users, _ITEM_STEPS), (items, _USER_STEPS):
+    for held in users, items:
         rows = users.rows(n_latent), items.rows(n_latent)
         if held is users:
             _stir(rows[0], n_latent, rng)
@@ -55,7 +56,7 @@ def refit(
         of_items = _local(items, rows[1], rows[0], slopes, curvatures, n_latent)
         coordinates = _coordinates(of_users, of_items, n_latent)
         (coordinates.user_scales if held is users else coordinates.item_scales)[:, :n_latent] = 0
-        _step(of_users, of_items, stiffness, coordinates, n_steps)
+        _step(of_users, of_items, stiffness, coordinates)
     return slopes, curvatures
 
 
@@ -77,6 +78,7 @@ def _local(
 
 
 def _coordinates(users: _Local, items: _Local, n_latent: int) -> Coordinates:
+    """Scaled by the Hessian's diagonal, less what the items take back from the shared tastes."""
     of_users, of_items = (
         local.side.ridges + local.side.squared_loads.gather(local.penalty)
         for local in (users, items)
@@ -91,9 +93,7 @@ def _coordinates(users: _Local, items: _Local, n_latent: int) -> Coordinates:
     return Coordinates(*scales, items.side.loads, contexts, yielding)
 
 
-def _step(
-    users: _Local, items: _Local, stiffness: Floats, coordinates: Coordinates, n_steps: int
-) -> None:
+def _step(users: _Local, items: _Local, stiffness: Floats, coordinates: Coordinates) -> None:
     """Move the means by H⁻¹ gradient."""
 
     def times_hessian(direction: Floats) -> Floats:
@@ -108,6 +108,7 @@ def _step(
 
     gradient = coordinates.from_forces(users.gradient(), items.gradient())
     hessian = LinearOperator((len(gradient),) * 2, matvec=times_hessian, dtype=np.float32)
-    of_users, of_items = coordinates.to_moves(cg(hessian, gradient, atol=1e-5, maxiter=n_steps)[0])
+    solution, _ = cg(hessian, gradient, rtol=_TOLERANCE, atol=1e-5, maxiter=_MOST_STEPS)
+    of_users, of_items = coordinates.to_moves(solution)
     users.side.means += of_users
     items.side.means += of_items

@@ -18,7 +18,7 @@ import numpy as np
 from fbgym.arrays import Floats, Ints
 from fbgym.jit import kernel
 
-_ONE = np.float32(1)
+_ONE, _TINY = np.float32(1), np.float32(1e-4)
 
 
 class Model(NamedTuple):
@@ -184,11 +184,12 @@ def _correct(
     slope: float,
     curvature: float,
 ) -> None:
+    """Each weight's variance v becomes v − curvature · (context · v)²."""
     step, gain = np.float32(slope), np.float32(curvature)
     for k in range(len(context)):
-        beliefs[row, 0, k] += step * context[k] * _variance(priors[kind, k], beliefs[row, 1, k])
-    for k in range(len(context)):
-        beliefs[row, 1, k] += gain * context[k] ** 2
+        variance, gained = _variance(priors[kind, k], beliefs[row, 1, k]), gain * context[k] ** 2
+        beliefs[row, 0, k] += step * context[k] * variance
+        beliefs[row, 1, k] += gained / max(_ONE - gained * variance, _TINY)
 
 
 @kernel

@@ -7,6 +7,8 @@ import numpy as np
 from fbgym.arrays import Floats, Ints
 from fbgym.jit import kernel
 
+_ONE, _TINY = np.float32(1), np.float32(1e-4)
+
 
 class Rows(NamedTuple):
     """The users, or the items, of the history."""
@@ -39,14 +41,19 @@ def moments(users: Rows, items: Rows, n_latent: int) -> Floats:
 
 @kernel
 def totals(own: Rows, other: Rows, slopes: Floats, curvatures: Floats, n_latent: int) -> Floats:
-    """For each own row: Σ slope · context, Σ curvature · context², Σ curvature · its variance."""
+    """(3, own rows, width): sums over each row's rounds.
+
+    They are slope · context; the precision gained, for which a weight's own variance is not noise;
+    and curvature · the partner's latent variance.
+    """
     sums = np.zeros((3, *own.weights.shape), np.float32)
     for t in range(len(slopes)):
         row, partner, slope, curvature = own.rounds[t], other.rounds[t], slopes[t], curvatures[t]
         for k in range(sums.shape[2]):
             sums[0, row, k] += slope * other.contexts[partner, k]
         for k in range(sums.shape[2]):
-            sums[1, row, k] += curvature * other.contexts[partner, k] ** 2
+            gained = curvature * other.contexts[partner, k] ** 2
+            sums[1, row, k] += gained / max(_ONE - gained * own.variances[row, k], _TINY)
         for k in range(n_latent):
             sums[2, row, k] += curvature * other.variances[partner, k]
     return sums

@@ -7,7 +7,7 @@ import numpy as np
 from fbgym.arrays import Floats, Ints
 from fbgym_agents.fusion.sides import Side
 
-_DOUBT = 1.0  # the standard deviation of a variance's logarithm about that of its first guess
+_DOUBT = 1.3  # the standard deviation of a variance's logarithm about that of its first guess
 _MOST_CHANGE = 2.0  # the factor by which one step may change a variance
 
 
