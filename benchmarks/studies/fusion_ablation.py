@@ -1,59 +1,67 @@
-"""`fusion` on the tuning seeds: with each of its parts taken away, then whole on every board."""
+"""`fusion` on the tuning seeds, with each of its parts taken away.
 
-import time
-from typing import Any
+Prints each variant's score as a change from the whole agent's, where a loss is negative, with the
+half-width of its paired 95% interval.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import fbgym
+from fbgym.arrays import Floats
+from fbgym.evaluation.statistics import half_width
+from fbgym.leaderboard.boards import BOARDS
 
 FIRST_SEED = 1000
-ABLATED = {"SyntheticFactorClick": 2, "SyntheticDiverse": 2, "MovieLens": 2, "LastFMStrict": 1}
-OTHERS = {
-    "SyntheticFactor": 3,
-    "LastFM": 1,
-    "SyntheticDiverseCold": 1,
-    "SyntheticDiverseWarm": 1,
-    "LastFMCold": 1,
-    "LastFMWarm": 1,
-    "YahooReplaySim": 1,
+
+
+class Trial(NamedTuple):
+    env_id: str
+    n_seeds: int
+    sizes: dict[str, int] | None = None
+
+
+TRIALS = {
+    "Simulator": Trial("SyntheticFactor-v0", 10),
+    "Diverse": Trial("SyntheticDiverse-v0", 10),
+    "Diverse, large": Trial("SyntheticDiverse-v0", 3, {"n_users": 1000, "horizon": 100_000}),
+    "MovieLens": Trial("MovieLens-v0", 10),
+    "Last.fm, strict": Trial("LastFMStrict-v0", 4),
+    "Last.fm": Trial("LastFM-v0", 3),
 }
 VARIANTS: dict[str, dict[str, Any]] = {
-    "whole": {},
-    "no neighbours": {"n_neighbours": 0},
-    "no places in the graph": {"graph_dim": 0},
-    "no latent factors": {"latent_dim": 0},
-    "no bonus": {"exploration": 0},
-    "variances not learned": {"learn_variances": False},
-    "refits at each tripling": {"refit_growth": 3},
+    "Variances not learned": {"learn_variances": False},
+    "Refits at each tripling": {"refit_growth": 3},
+    "No places in the graph": {"graph_dim": 0},
+    "No neighbours": {"n_neighbours": 0},
+    "No latent factors": {"latent_dim": 0},
+    "No bonus": {"exploration": 0},
 }
 
 
-def report(variant: str, task: str, n_seeds: int, **sizes: int) -> None:
-    seeds, started = range(FIRST_SEED, FIRST_SEED + n_seeds), time.process_time()
-    runs = fbgym.evaluate("fusion", f"{task}-v0", seeds, VARIANTS[variant], sizes)
-    microseconds = 1e6 * (time.process_time() - started) / runs["steps"].sum()
-    scores = ", ".join(f"{score:.4g}" for score in runs["score"])
-    print(
-        f"{variant:24}{task:22}{runs['score'].mean():8.4g} ({scores})  "
-        f"{microseconds:.0f} µs a round with the environment {sizes or ''}",
-        flush=True,
-    )
+def scores(trial: Trial, params: dict[str, Any]) -> Floats:
+    seeds = range(FIRST_SEED, FIRST_SEED + trial.n_seeds)
+    return np.asarray(fbgym.evaluate("fusion", trial.env_id, seeds, params, trial.sizes)["score"])
 
 
-def report_special_cases() -> None:
-    """Worlds that need one part most, and the cost of more users and more rounds."""
-    report("no bonus", "SyntheticFactor", 3)
-    for variant in "whole", "no neighbours":
-        report(variant, "SyntheticDiverse", 2, n_users=1000)
-    report("whole", "SyntheticFactor", 1, n_users=2000)
-    report("whole", "SyntheticDiverse", 1, n_users=10_000)
-    report("whole", "SyntheticDiverse", 1, horizon=200_000)
+def change(trial: Trial, params: dict[str, Any], whole: Floats) -> str:
+    sign = 1 if BOARDS[trial.env_id].metric.higher_is_better else -1
+    gains = 100 * sign * (scores(trial, params) - whole) / whole.mean()
+    return f"{gains.mean():+.1f}% ± {half_width(gains):.1f}"
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    fbgym.check_agent("fusion")  # compiles the kernels outside the clock
-    for variant in VARIANTS:
-        for task, n_seeds in ABLATED.items():
-            report(variant, task, n_seeds)
-    for task, n_seeds in OTHERS.items():
-        report("whole", task, n_seeds)
-    report_special_cases()
+    trials = TRIALS.values()
+    wholes = [scores(trial, {}) for trial in trials]
+    print_row("", *TRIALS)
+    print_row("---", *["--:"] * len(trials))
+    print_row("Seeds", *(str(trial.n_seeds) for trial in trials))
+    print_row("The whole agent's score", *(f"{whole.mean():.4g}" for whole in wholes))
+    for name, params in VARIANTS.items():
+        pairs = zip(trials, wholes, strict=True)
+        print_row(name, *(change(trial, params, whole) for trial, whole in pairs))

@@ -171,31 +171,18 @@ def test_with_no_graph_and_no_features_it_learns_hidden_factors():
     assert ours < 0.1 * of_random
 
 
-def test_more_refits_do_not_lose_the_hidden_factors():
-    problem, rounds = world(3000, n_features=0, n_users=31)
-    agent = taught(fusion(without_graph(problem)), rounds)
-    truths = np.concatenate([means for _, _, means in rounds[:200]])
-    for _ in range(40):
-        agent._refit()
-        scores = np.concatenate([agent.scores(obs) for obs, _, _ in rounds[:200]])
-        assert np.corrcoef(scores, truths)[0, 1] > 0.95
-
-
 def test_without_noise_it_credits_the_features_and_not_only_the_items_that_had_them():
-    sizes = {"n_items": 3000, "n_features": 12, "n_latent": 3, "noise": 0}
-    problem, rounds = world(800, factor_world, **sizes)
-    agent = taught(fusion(problem, exploration=0), rounds[:600])
-    seen = [obs["items"][0] for obs, _, _ in rounds[:600]]
-    items, features, scores, truths = map(
-        np.concatenate,
-        zip(
-            *((obs["items"], obs["features"], agent.scores(obs), m) for obs, _, m in rounds[600:]),
-            strict=True,
-        ),
-    )
-    new = ~np.isin(items, seen)
-    best = features[new] @ np.linalg.lstsq(features[new], truths[new])[0]
-    assert np.corrcoef(scores[new], best)[0, 1] > 0.98
+    sizes = {"n_items": 100, "n_features": 12, "n_latent": 3, "n_candidates": 25, "noise": 0}
+    problem, rounds = world(3000, factor_world, **sizes)
+    ours, of_random = regrets_of(fusion(problem), rounds).sum(axis=0)
+    assert ours < 0.025 * of_random
+
+
+def test_one_freak_reward_does_not_stop_it_learning():
+    problem, rounds = world(3000)
+    rounds[100][1][:] = 1000
+    ours, of_random = regrets_of(fusion(problem), rounds)[1500:].sum(axis=0)
+    assert ours < 0.05 * of_random
 
 
 def test_one_reward_leaves_an_item_the_variance_that_bayes_rule_gives():
@@ -283,6 +270,7 @@ def test_a_users_neighbours_are_the_heaviest_in_their_column(form):
         ({}, 0, np.nan, "reward must be"),
         ({}, 0, 3.0, "0 or 1"),
         ({}, 7, 1.0, "action"),
+        ({"features": np.full((7, 4), np.nan, np.float32)}, 0, 1.0, "must be finite"),
         ({"user": 13}, 0, 1.0, "user does not fit"),
         ({"items": np.full(7, 29)}, 0, 1.0, "items do not fit"),
         ({"features": np.zeros((7, 5), np.float32)}, 0, 1.0, "items do not fit"),

@@ -17,9 +17,9 @@ from fbgym_agents.fusion.sides import item_side, user_side
 _FEWEST_NEW = 16  # rewards between refits
 _FIXED_COST, _USER_COST = 10_000, 80  # of a run's refits, and of each user in them, in rounds
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 0.01  # as shares of the rewards' variance
-_WILDEST = 6.0  # standard deviations: a reward beyond this counts in full only from the next refit
-# An item that meets new rivals each round can wait for weak ones. Among the same rivals it cannot.
-_RIVALRY = 2.0
+_WILDEST = 6.0  # standard deviations: the most that a reward counts for until the next refit
+# The bonus grows with the share of items on offer: among fixed rivals, none can wait for weak ones.
+_RIVALRY = 1.7
 _NO_FEATURES = np.zeros(0, np.float32)
 
 
@@ -30,7 +30,7 @@ class Fusion:
         self,
         problem: Problem,
         rng: np.random.Generator,
-        exploration: float = 0.48,
+        exploration: float = 0.53,
         prior_scale: float = 1.0,
         latent_dim: int = 6,
         graph_dim: int = 48,
@@ -98,6 +98,7 @@ class Fusion:
     def _refit(self) -> None:
         model, rewards = self.model, np.array(self._rewards)
         if not self._clicks:
+            rewards = _tamed(rewards)
             self._centre = float(rewards.mean())
             self._scale = float(1 / rewards.std()) if np.ptp(rewards) else 0.0
         users, items = user_side(model, self._users), item_side(model, self._items)
@@ -111,7 +112,8 @@ class Fusion:
             return
         self._taste_variances.learn(model.taste_priors, users)
         self._appeal_variances.learn(model.appeal_priors, items)
-        if not self._clicks:  # squared residuals over their degrees of freedom, and the guess twice
+        if not self._clicks:
+            # Σ residual² over the degrees of freedom, with the first guess counted as two rewards.
             squares, freedom = self._noise**2 * (slopes @ slopes), self._noise * curvatures.sum()
             self._noise = max(float((squares + 2 * _FIRST_NOISE) / (freedom + 2)), _LEAST_NOISE)
 
@@ -119,3 +121,10 @@ class Fusion:
         """Many users make a refit dearer, and so rarer: a round's share of the cost stays level."""
         dearness = 1 + _USER_COST * n_users / (max(self._horizon, n_rounds) + _FIXED_COST)
         return n_rounds + max(_FEWEST_NEW, (self._growth - 1) * dearness * n_rounds)
+
+
+def _tamed(rewards: Floats) -> Floats:
+    """Each is kept within two ranges of the bulk, so that a freak cannot pass for all the noise."""
+    n_freaks = 1 + len(rewards) // 1000
+    low, high = np.sort(rewards)[[n_freaks, -1 - n_freaks]]
+    return rewards.clip(3 * low - 2 * high, 3 * high - 2 * low) if high > low else rewards

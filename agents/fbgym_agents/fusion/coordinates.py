@@ -15,7 +15,7 @@ class Coordinates(NamedTuple):
     Moved alone, either is held in place by the other.
     """
 
-    user_scales: Floats  # 0 where a mean is held still
+    user_scales: Floats
     item_scales: Floats
     item_loads: Loads
     contexts: Floats  # of the items' rows

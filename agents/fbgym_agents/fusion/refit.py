@@ -1,8 +1,4 @@
-"""Revisiting the whole history, by Gauss-Newton steps on the means.
-
-Each step holds one side's latent vectors still and moves all else. Moving both at once would fit
-each to the other's last value, and the two would drift apart.
-"""
+"""Revisiting the whole history, by Gauss-Newton steps on all the means at once."""
 
 from typing import NamedTuple
 
@@ -16,7 +12,7 @@ from fbgym_agents.fusion.sides import Side
 from fbgym_agents.fusion.sweeps import Rows, moments, push_back, totals
 
 _TOLERANCE, _MOST_STEPS = 0.3, 10  # of conjugate gradients; the next refit goes on from here
-_STIR = 0.3  # standard deviations
+_STIR = 0.4  # standard deviations
 # A latent vector pays for its partners' variances. Paying in full, as variational Bayes does,
 # keeps real factors at 0 for too long.
 _CAUTION = 0.85
@@ -43,9 +39,9 @@ def refit(
 ) -> tuple[Floats, Floats]:
     """Improve both sides' beliefs. Gives each round's slope and curvature, as in `surprise`."""
     n_latent = users.means.shape[1] - items.known.shape[1]
-    for held in users, items:
+    for stirs in True, False:  # the items answer the stir in one step, and the users in the next
         rows = users.rows(n_latent), items.rows(n_latent)
-        if held is users:
+        if stirs:
             _stir(rows[0], n_latent, rng)
         means, explained, variances = moments(*rows, n_latent)
         slopes, curvatures = settled_surprises(rewards, means, explained, variances, noise)
@@ -54,9 +50,7 @@ def refit(
             stiffness = np.maximum(stiffness, _OUTLIER * np.abs(slopes))
         of_users = _local(users, rows[0], rows[1], slopes, curvatures, n_latent)
         of_items = _local(items, rows[1], rows[0], slopes, curvatures, n_latent)
-        coordinates = _coordinates(of_users, of_items, n_latent)
-        (coordinates.user_scales if held is users else coordinates.item_scales)[:, :n_latent] = 0
-        _step(of_users, of_items, stiffness, coordinates)
+        _step(of_users, of_items, stiffness, _coordinates(of_users, of_items, n_latent))
     return slopes, curvatures
 
 

@@ -135,7 +135,7 @@ def _predict(
             scaled[k] = (features[slot, k] - scaling[0, k]) * scaling[1, k]
         for k in range(n_latent):
             contexts[slot, k] = appeals[item, 0, k]
-            mean -= appeals[item, 0, k] * user_context[k]
+            mean -= appeals[item, 0, k] * user_context[k]  # both products below include it
             of_user += weights[1, k] * _variance(priors[0, k], appeals[item, 1, k])
         for k in range(len(user_context)):
             mean += appeals[item, 0, k] * user_context[k]
@@ -206,6 +206,8 @@ def learn(
     model, items = Model(*fields), np.full(1, item)
     weights, context, (rows, kinds, loads) = _describe_user(model, user, user_features)
     moments, contexts = _predict(model, weights, context, items, np.expand_dims(features, 0))
+    if not np.isfinite(moments[0, 0]):
+        raise ValueError("The observation's features must be finite numbers")
     slope, curvature = surprise(reward, moments[0, 0], moments[0, 1], noise)
 
     tastes, priors, item_context = model.tastes, model.taste_priors, contexts[0]

@@ -21,7 +21,7 @@ class Rows(NamedTuple):
 
 @kernel
 def moments(users: Rows, items: Rows, n_latent: int) -> Floats:
-    """(3, rounds): the mean, the variance that a change of one side explains, and all of it."""
+    """(3, rounds): each prediction's mean, its variance to first order, and all its variance."""
     found = np.empty((3, len(users.rounds)), np.float32)
     for t in range(len(users.rounds)):
         user, item = users.rounds[t], items.rounds[t]
@@ -33,7 +33,7 @@ def moments(users: Rows, items: Rows, n_latent: int) -> Floats:
             mean += items.weights[item, k] * users.contexts[user, k]
             explained += items.variances[item, k] * users.contexts[user, k] ** 2
         for k in range(n_latent):
-            mean -= users.weights[user, k] * items.weights[item, k]
+            mean -= users.weights[user, k] * items.weights[item, k]  # counted twice above
             joint += users.variances[user, k] * items.variances[item, k]
         found[0, t], found[1, t], found[2, t] = mean, explained, explained + joint
     return found
