@@ -62,6 +62,8 @@ TARGETS = (
     Target("als-egreedy", "simulator", 4, "gittins"),
     Target("factorucb-sparse", "diverse", 2, "gittins"),
     Target("club", "simulator", 2, "gittins"),
+    Target("fusion", "simulator", 1, "vw"),
+    Target("fusion", "diverse", 1, "vw"),
     Target("factorucb", "simulator", 2, "vw"),
     Target("colin", "simulator", 2, "vw"),
     Target("pts", "simulator", 1, "vw"),
