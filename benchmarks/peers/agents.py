@@ -1,7 +1,8 @@
 """Other libraries' learners as fbgym agents, so that one loop runs and times them all.
 
 Each is handed an item's description ready-made after its first appearance, so that little of
-its time goes to conversion. They are for the simulated worlds, whose rounds have no padding.
+its time goes to conversion. They take a padded slot for one more item, so on a replay only their
+speed means anything.
 """
 
 from bisect import bisect
