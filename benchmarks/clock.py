@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import TypeVar
 
 Name = TypeVar("Name", bound=Hashable)
@@ -17,3 +18,9 @@ def best_of(repeats: int, timers: Mapping[Name, Callable[[], float]]) -> dict[Na
     """Each timer's least result. They take turns, so that a slow spell falls on all alike."""
     turns = [{name: timer() for name, timer in timers.items()} for _ in range(repeats)]
     return {name: min(turn[name] for turn in turns) for name in timers}
+
+
+def least_seconds(repeats: int, *works: Callable[[], object]) -> list[float]:
+    """Each work's least CPU time, as they take turns."""
+    timers = {index: partial(cpu_seconds, work) for index, work in enumerate(works)}
+    return list(best_of(repeats, timers).values())

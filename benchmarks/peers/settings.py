@@ -9,8 +9,7 @@ from itertools import product
 import fbgym
 from benchmarks.peers.field import GRIDS, PEERS
 from benchmarks.workloads import WORLDS
-
-SEED = 1000
+from fbgym.evaluation.tune import TUNING_SEED
 
 
 def search(name: str, horizon: int) -> None:
@@ -19,7 +18,9 @@ def search(name: str, horizon: int) -> None:
     for values in product(*grid.values()):
         settings = dict(zip(grid, values, strict=True))
         params = peer.params | settings
-        run = fbgym.evaluate(peer.agent, env_id, [SEED], params, {"horizon": horizon}).iloc[0]
+        run = fbgym.evaluate(peer.agent, env_id, [TUNING_SEED], params, {"horizon": horizon}).iloc[
+            0
+        ]
         mark = "  <- in use" if settings == peer.settings else ""
         print(f"{name} {settings}: {run['regret']:.0f} in {run['seconds']:.1f} s{mark}", flush=True)
 

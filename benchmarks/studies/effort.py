@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from benchmarks.clock import best_of, cpu_seconds
+from benchmarks.clock import least_seconds
 from benchmarks.workloads import Work
 
 
@@ -21,8 +20,7 @@ class Effort:
         """After a call of each that compiles."""
         for work in works:
             work()
-        timers = {index: partial(cpu_seconds, work) for index, work in enumerate(works)}
-        return list(best_of(self.repeats, timers).values())
+        return least_seconds(self.repeats, *works)
 
 
 def at_least(what: str, reached: float, goal: float) -> str:

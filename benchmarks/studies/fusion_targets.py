@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import fbgym
-from benchmarks.clock import best_of, cpu_seconds
+from benchmarks.clock import least_seconds
 from benchmarks.peers.field import PEERS
 from benchmarks.workloads import playing
+from fbgym.evaluation.tune import TUNING_SEED
 from fbgym.leaderboard.boards import BOARDS
 from fbgym.leaderboard.folder import read_boards
 from fbgym.leaderboard.ranking import estimate, places
@@ -25,7 +26,7 @@ TARGETS = {
     "LastFMStrict-v0": 1.2,
     "MovieLens-v0": 1.2,
 }
-SEED, REPEATS = 1000, 2
+REPEATS = 2
 
 
 def margins() -> None:
@@ -53,12 +54,10 @@ def speed() -> None:
     print("| Board | `fusion`, rounds a second | Over Vowpal Wabbit's |\n|---|--:|--:|")
     peer = PEERS["vw"]
     for env_id in (env_id for env_id, board in BOARDS.items() if not board.whole_log):
-        ours = partial(fbgym.evaluate, "fusion", env_id, [SEED])
-        theirs = partial(fbgym.evaluate, peer.agent, env_id, [SEED], peer.params)
+        ours = partial(fbgym.evaluate, "fusion", env_id, [TUNING_SEED])
+        theirs = partial(fbgym.evaluate, peer.agent, env_id, [TUNING_SEED], peer.params)
         steps = ours()["steps"].item()  # also compiles, and prepares the data
-        our_seconds, their_seconds = best_of(
-            REPEATS, {work: partial(cpu_seconds, work) for work in (ours, theirs)}
-        ).values()
+        our_seconds, their_seconds = least_seconds(REPEATS, ours, theirs)
         ratio = their_seconds / our_seconds
         print(f"| `{env_id}` | {steps / our_seconds:,.0f} | {ratio:.2f} |", flush=True)
 
@@ -71,9 +70,7 @@ def users() -> None:
         for n_users in 100, 1000, 10_000:
             sizes = {"n_users": n_users, "horizon": horizon}
             works = (playing(name, "SyntheticDiverse-v0", **sizes) for name in ("fusion", "random"))
-            whole, world = best_of(
-                REPEATS, {work: partial(cpu_seconds, work) for work in works}
-            ).values()
+            whole, world = least_seconds(REPEATS, *works)
             cost = 1e6 * (whole - world) / horizon
             print(f"| {n_users:,} | {horizon:,} | {cost:.0f} |", flush=True)
 
