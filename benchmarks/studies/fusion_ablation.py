@@ -11,9 +11,8 @@ import numpy as np
 import fbgym
 from fbgym.arrays import Floats
 from fbgym.evaluation.statistics import half_width
+from fbgym.evaluation.tune import TUNING_SEED
 from fbgym.leaderboard.boards import BOARDS
-
-FIRST_SEED = 1000
 
 
 class Trial(NamedTuple):
@@ -32,7 +31,7 @@ TRIALS = {
 }
 VARIANTS: dict[str, dict[str, Any]] = {
     "Variances not learned": {"learn_variances": False},
-    "Refits at each tripling": {"refit_growth": 3},
+    "Rare refits (`refit_growth=3`)": {"refit_growth": 3},
     "No places in the graph": {"graph_dim": 0},
     "No neighbours": {"n_neighbours": 0},
     "No latent factors": {"latent_dim": 0},
@@ -41,7 +40,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def scores(trial: Trial, params: dict[str, Any]) -> Floats:
-    seeds = range(FIRST_SEED, FIRST_SEED + trial.n_seeds)
+    seeds = range(TUNING_SEED, TUNING_SEED + trial.n_seeds)
     return np.asarray(fbgym.evaluate("fusion", trial.env_id, seeds, params, trial.sizes)["score"])
 
 
