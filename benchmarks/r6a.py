@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fbgym.arrays import Floats, Ints
-from fbgym.datasets.simulated_log import CLICK_RATE, changing_pools, memberships
-from fbgym.datasets.yahoo_files import file_name
+from fbgym.datasets.yahoo.files import file_name
+from fbgym.datasets.yahoo.simulated import CLICK_RATE, changing_pools, memberships
 from fbgym.seeding import stable_stream
 
 ODD_ARTICLE = 109528

@@ -14,8 +14,8 @@ from scipy import sparse
 
 from fbgym import Agent, Observation, evaluate, make_agent
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.maxcut import max_cut
-from fbgym.evaluation.loop import play
+from fbgym.envs.sources.maxcut import max_cut
+from fbgym.execution.loop import play
 
 Work: TypeAlias = Callable[[], object]
 

@@ -9,40 +9,40 @@ from fbgym.errors import DataError, DataNotFoundError, FbgymError, SettingError
 
 if TYPE_CHECKING:
     from fbgym.envs.fingerprint import fingerprint
-    from fbgym.evaluation.audit import audit
-    from fbgym.evaluation.contract import ContractError, check_agent
-    from fbgym.evaluation.evaluate import RunError, evaluate
-    from fbgym.evaluation.history import History, history_of_actions, history_of_run
-    from fbgym.evaluation.measures import (
+    from fbgym.execution.score import RecordScore
+    from fbgym.execution.store import read_run
+    from fbgym.experiments.audit import audit
+    from fbgym.experiments.contract import ContractError, check_agent
+    from fbgym.experiments.evaluate import RunError, evaluate
+    from fbgym.experiments.history import History, history_of_actions, history_of_run
+    from fbgym.experiments.measures import (
         improved_users,
         item_measures,
         popularity_measures,
         user_measures,
     )
-    from fbgym.evaluation.score import RecordScore
-    from fbgym.evaluation.store import read_run
     from fbgym.problem import Problem
     from fbgym.registry import make_agent
 
 # Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
 _LAZY = {
-    "ContractError": "fbgym.evaluation.contract",
-    "History": "fbgym.evaluation.history",
+    "ContractError": "fbgym.experiments.contract",
+    "History": "fbgym.experiments.history",
     "Problem": "fbgym.problem",
-    "RecordScore": "fbgym.evaluation.score",
-    "RunError": "fbgym.evaluation.evaluate",
-    "audit": "fbgym.evaluation.audit",
-    "check_agent": "fbgym.evaluation.contract",
-    "evaluate": "fbgym.evaluation.evaluate",
+    "RecordScore": "fbgym.execution.score",
+    "RunError": "fbgym.experiments.evaluate",
+    "audit": "fbgym.experiments.audit",
+    "check_agent": "fbgym.experiments.contract",
+    "evaluate": "fbgym.experiments.evaluate",
     "fingerprint": "fbgym.envs.fingerprint",
-    "history_of_actions": "fbgym.evaluation.history",
-    "history_of_run": "fbgym.evaluation.history",
-    "improved_users": "fbgym.evaluation.measures",
-    "item_measures": "fbgym.evaluation.measures",
+    "history_of_actions": "fbgym.experiments.history",
+    "history_of_run": "fbgym.experiments.history",
+    "improved_users": "fbgym.experiments.measures",
+    "item_measures": "fbgym.experiments.measures",
     "make_agent": "fbgym.registry",
-    "popularity_measures": "fbgym.evaluation.measures",
-    "read_run": "fbgym.evaluation.store",
-    "user_measures": "fbgym.evaluation.measures",
+    "popularity_measures": "fbgym.experiments.measures",
+    "read_run": "fbgym.execution.store",
+    "user_measures": "fbgym.experiments.measures",
 }
 
 __all__ = [

@@ -1,7 +1,9 @@
-"""Where fbgym keeps files, and how it writes them."""
+"""Where fbgym keeps files, and how it reads and writes them."""
 
 import os
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +11,10 @@ from typing import TypeAlias
 
 import platformdirs
 
+from fbgym.errors import DataError
+
 PathLike: TypeAlias = str | os.PathLike[str]
+Folder: TypeAlias = Path | zipfile.Path
 
 
 def cache_folder() -> Path:
@@ -26,3 +31,12 @@ def atomically(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(path: Folder) -> Iterator[None]:
+    """Turn a failure to read `path` into an error that names it."""
+    try:
+        yield
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(f"Cannot read {path}: {error}. Replace it with a fresh copy.") from error

@@ -15,7 +15,18 @@ from numba.extending import is_jitted
 import fbgym
 import fbgym_agents
 
-LAYERS = ["datasets", "envs", "evaluation", "leaderboard", "report", "reproduction", "cli"]
+LAYERS = [
+    "tables",
+    "datasets",
+    "envs",
+    "execution",
+    "experiments",
+    "offline",
+    "report",
+    "leaderboard",
+    "reproduction",
+    "cli",
+]
 HEAVY = {"matplotlib", "numba", "pandas", "pydantic", "scipy", "sklearn"}
 
 

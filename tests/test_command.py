@@ -8,10 +8,10 @@ import pytest
 from matplotlib.image import imread
 
 import fbgym
-from fbgym.cli.settings import parse_entrants, parse_task
+from fbgym.cli.settings import parse_agents, parse_task
 from fbgym.envs.catalog import CATALOG
 from fbgym.registry import built_in_agents
-from tests.evaluation import toys
+from tests.execution import toys
 
 WORLD = "SyntheticDiverse-v0 " + " ".join(f"--env-param {k}={v}" for k, v in toys.WORLD.items())
 TOYS = shlex.quote(toys.__file__)
@@ -67,7 +67,7 @@ def test_wrong_settings_end_in_one_message_before_any_work(command, tmp_path, wo
 def test_the_more_specific_setting_wins():
     agents = ["linucb", "linucb alpha_user=3", "factorucb", "random"]
     params = ["factorucb.alpha_user=theory", "alpha_user=2", "latent_dim=4"]
-    assert [entrant.params for entrant in parse_entrants(agents, params)] == [
+    assert [config.params for config in parse_agents(agents, params)] == [
         {"alpha_user": 2},
         {"alpha_user": 3},
         {"alpha_user": "theory", "latent_dim": 4},
@@ -76,10 +76,10 @@ def test_the_more_specific_setting_wins():
 
 
 def test_a_setting_finds_an_agent_by_its_class_unless_two_have_that_name():
-    agents = ["tests.evaluation.toys:Fixed", "random"]
-    assert [each.params for each in parse_entrants(agents, ["Fixed.slot=2"])] == [{"slot": 2}, {}]
+    agents = ["tests.execution.toys:Fixed", "random"]
+    assert [each.params for each in parse_agents(agents, ["Fixed.slot=2"])] == [{"slot": 2}, {}]
     with pytest.raises(fbgym.SettingError, match="Give the name in full"):
-        parse_entrants([*agents, f"{toys.__file__}:Fixed"], ["Fixed.slot=2"])
+        parse_agents([*agents, f"{toys.__file__}:Fixed"], ["Fixed.slot=2"])
 
 
 def test_a_data_folder_that_is_named_like_a_number_keeps_its_name():

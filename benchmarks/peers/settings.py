@@ -9,7 +9,7 @@ from itertools import product
 import fbgym
 from benchmarks.peers.field import GRIDS, PEERS
 from benchmarks.workloads import WORLDS
-from fbgym.evaluation.tune import TUNING_SEED
+from fbgym.experiments.tune import TUNING_SEED
 
 
 def search(name: str, horizon: int) -> None:

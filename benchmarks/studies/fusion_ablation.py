@@ -10,8 +10,8 @@ import numpy as np
 
 import fbgym
 from fbgym.arrays import Floats
-from fbgym.evaluation.statistics import half_width
-from fbgym.evaluation.tune import TUNING_SEED
+from fbgym.experiments.statistics import half_width
+from fbgym.experiments.tune import TUNING_SEED
 from fbgym.leaderboard.boards import BOARDS
 
 

@@ -11,7 +11,7 @@ import fbgym
 from benchmarks.clock import least_seconds
 from benchmarks.peers.field import PEERS
 from benchmarks.workloads import playing
-from fbgym.evaluation.tune import TUNING_SEED
+from fbgym.experiments.tune import TUNING_SEED
 from fbgym.leaderboard.boards import BOARDS
 from fbgym.leaderboard.folder import read_boards
 from fbgym.leaderboard.ranking import estimate, places

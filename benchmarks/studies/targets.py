@@ -27,7 +27,7 @@ from benchmarks.studies.shapes import shape_table
 from benchmarks.workloads import WORLDS, Work, episode, playing, stepping
 from fbgym import SettingError, checks, evaluate
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.maxcut import max_cut
+from fbgym.envs.sources.maxcut import max_cut
 from fbgym.registry import built_in_agents, registered_agents
 
 SIMULATOR, DIVERSE = WORLDS["simulator"], WORLDS["diverse"]

@@ -9,7 +9,7 @@ def audit(
     """Say what an environment can and cannot measure."""
     from fbgym.cli.settings import parse_settings
     from fbgym.cli.terminal import progress, show
-    from fbgym.evaluation import audit
+    from fbgym.experiments import audit
     from fbgym.report.audit import audit_table
 
     with progress(seeds, "seed") as advance:

@@ -18,15 +18,15 @@ def compare(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run agents on the same rounds, and rank them."""
-    from fbgym.cli.settings import parse_entrants, parse_task, untuned_notes
+    from fbgym.cli.settings import parse_agents, parse_task, untuned_notes
     from fbgym.cli.terminal import exit_if_failed, progress, show
-    from fbgym.evaluation.batch import Executor, split
-    from fbgym.evaluation.compare import comparison_jobs
-    from fbgym.evaluation.jobs import checked_seeds
+    from fbgym.execution.executor import Executor, split
+    from fbgym.execution.jobs import checked_seeds
+    from fbgym.experiments.compare import comparison_jobs
 
     task = parse_task(env_id, env_params)
-    entrants = parse_entrants(agents, params, task.env_id if tuned else None)
-    jobs = comparison_jobs(task, entrants, checked_seeds(seeds))
+    configs = parse_agents(agents, params, task.env_id if tuned else None)
+    jobs = comparison_jobs(task, configs, checked_seeds(seeds))
     out.mkdir(parents=True, exist_ok=True)
     with (
         Executor(workers, out / "runs", time_limit, scheduler) as executor,
@@ -34,11 +34,11 @@ def compare(
     ):
         runs, failures = split(executor.run(jobs, advance))
     if runs:
-        from fbgym.evaluation.statistics import cautions
+        from fbgym.experiments.statistics import cautions
         from fbgym.report.comparison import standings_table, write_comparison
 
         show(standings_table(runs), *cautions(runs))
         show(f"Wrote {', '.join(map(str, write_comparison(runs, out)))}")
     if tuned:
-        show(*untuned_notes(entrants))
+        show(*untuned_notes(configs))
     exit_if_failed(failures)

@@ -17,7 +17,7 @@ def data(
 ) -> None:
     """Show which data sets are here. Name some to fetch and prepare them."""
     from fbgym import checks
-    from fbgym.datasets.shelf import SHELF
+    from fbgym.datasets.registry import SHELF
     from fbgym.files import cache_folder
 
     chosen = [checks.known("data set", name.lower(), SHELF) for name in names or ()]

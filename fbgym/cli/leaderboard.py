@@ -19,8 +19,8 @@ def leaderboard(
 ) -> None:
     """Build the tables, and a site that works offline, from the submissions."""
     from fbgym.leaderboard.folder import SITE
-    from fbgym.report.board_pages import read_pages
-    from fbgym.report.markdown import stale_tables, write_tables
+    from fbgym.leaderboard.markdown import stale_tables, write_tables
+    from fbgym.leaderboard.pages import read_pages
 
     pages = read_pages(folder)
     if check:
@@ -30,7 +30,7 @@ def leaderboard(
             raise typer.Exit(1)
         print("The tables are up to date.")
         return
-    from fbgym.report.site import write_site
+    from fbgym.leaderboard.site import write_site
 
     write_tables(pages, folder)
     write_site(pages, folder / SITE)

@@ -43,9 +43,9 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Redo the FactorUCB paper's experiments, and judge its claims."""
-    from fbgym.cli.settings import parse_entrants
+    from fbgym.cli.settings import parse_agents
     from fbgym.cli.terminal import exit_if_failed, progress, show
-    from fbgym.evaluation.batch import Executor
+    from fbgym.execution.executor import Executor
     from fbgym.reproduction.panels import chosen_figures, experiments_of
     from fbgym.reproduction.plan import make_plan
     from fbgym.reproduction.report import check_folder, judge_claims, limits, tally, write_report
@@ -53,7 +53,7 @@ def reproduce(
 
     chosen = chosen_figures(figures)
     check_folder(out)
-    guests = parse_entrants(agents) if agents else []
+    guests = parse_agents(agents) if agents else []
     plan = make_plan(experiments_of(chosen), guests, quick=quick, tuned=not untuned)
     out.mkdir(parents=True, exist_ok=True)
     with (

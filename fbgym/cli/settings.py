@@ -1,4 +1,4 @@
-"""From the command's words to tasks and entrants."""
+"""From the command's words to tasks and configs."""
 
 import json
 import re
@@ -7,8 +7,8 @@ from typing import Any
 
 from fbgym import checks
 from fbgym.errors import SettingError
-from fbgym.evaluation.jobs import Entrant, Task
-from fbgym.evaluation.tuned import tuned_params
+from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.experiments.tuned import tuned_params
 from fbgym.registry import agent_parameters, built_in_agents, is_built_in
 
 _PYTHON_WORDS = {"True": True, "False": False, "None": None}
@@ -37,9 +37,9 @@ def parse_task(env_id: str, env_params: Iterable[str] | None) -> Task:
     return Task(env_id, parse_settings(env_params))
 
 
-def parse_entrants(
+def parse_agents(
     agents: Iterable[str] | None, params: Iterable[str] | None = None, tuned_for: str | None = None
-) -> list[Entrant]:
+) -> list[AgentConfig]:
     """An agent's own settings override `AGENT.NAME=`, then `NAME=`, then the tuned ones."""
     labels = list(agents or built_in_agents())
     words = [re.split(r"\s+(?=\w+=)", label.strip()) for label in labels]
@@ -53,17 +53,17 @@ def parse_entrants(
         for name in [_named(owner, chosen)] if owner else _takers(parameter, chosen):
             chosen[name][parameter] = value
     return [
-        Entrant(name, chosen[name] | parse_settings(own), label)
+        AgentConfig(name, chosen[name] | parse_settings(own), label)
         for label, (name, *own) in zip(labels, words, strict=True)
     ]
 
 
-def untuned_notes(entrants: Iterable[Entrant]) -> list[str]:
+def untuned_notes(configs: Iterable[AgentConfig]) -> list[str]:
     """A line for each agent that `--tuned` leaves at its defaults."""
     return [
         f"{each.label} keeps its defaults: --tuned is for built-in agents. Pass the settings that "
         f'`fbgym tune` prints as --agent "{each.label} NAME=VALUE".'
-        for each in entrants
+        for each in configs
         if not (each.params or is_built_in(each.agent))
     ]
 

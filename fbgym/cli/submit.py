@@ -42,11 +42,11 @@ def submit(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run agents on a leaderboard's seeds, and write a submission for each."""
-    from fbgym.cli.settings import parse_entrants, untuned_notes
+    from fbgym.cli.settings import parse_agents, untuned_notes
     from fbgym.cli.terminal import exit_if_failed, progress, show
     from fbgym.errors import DataError, SettingError
-    from fbgym.evaluation.batch import Executor, split
-    from fbgym.evaluation.compare import comparison_jobs
+    from fbgym.execution.executor import Executor, split
+    from fbgym.experiments.compare import comparison_jobs
     from fbgym.leaderboard.boards import SEEDS, board_of
     from fbgym.leaderboard.provenance import this_hardware
     from fbgym.leaderboard.references import environment_here
@@ -55,30 +55,30 @@ def submit(
     from fbgym.leaderboard.verify import environment_faults
 
     board = board_of(env_id)
-    entrants = parse_entrants(agents, params, board.env_id if tuned else None)
+    configs = parse_agents(agents, params, board.env_id if tuned else None)
     entries = [
-        entry_of(board, entrant, author, name=name, url=url, tuned=tuned, tuning_runs=tuning_runs)
-        for entrant in entrants
+        entry_of(board, config, author, name=name, url=url, tuned=tuned, tuning_runs=tuning_runs)
+        for config in configs
     ]
     if len({entry.key for entry in entries}) < len(entries):
         raise SettingError("Two of these agents have one name. Submit each with its own --name.")
     if tuned:
-        show(*untuned_notes(entrants))
+        show(*untuned_notes(configs))
     to_do = []
-    for entrant, entry in zip(entrants, entries, strict=True):
+    for config, entry in zip(configs, entries, strict=True):
         path = place_of(board.env_id, entry, into)
         if not replace and is_submitted(entry, path):
             show(f"Kept {path}, which holds the same code and settings.")
         else:
-            to_do.append((entrant, entry, path))
+            to_do.append((config, entry, path))
     if not to_do:
         return
     environment = environment_here(board)
     if fault := next(environment_faults(board, environment), None):
         raise DataError(f"Runs made here would not stand on the {board.env_id} board. {fault}")
-    jobs = comparison_jobs(board.task(), [entrant for entrant, *_ in to_do], SEEDS)
-    for entrant, *_ in to_do:
-        check_repeatable(board, entrant, time_limit, scheduler)
+    jobs = comparison_jobs(board.task(), [config for config, *_ in to_do], SEEDS)
+    for config, *_ in to_do:
+        check_repeatable(board, config, time_limit, scheduler)
     for folder in (out, into):
         folder.mkdir(parents=True, exist_ok=True)
     with (
@@ -87,10 +87,10 @@ def submit(
     ):
         runs, failures = split(executor.run(jobs, advance))
     hardware = "a Dask cluster" if scheduler else this_hardware()
-    for entrant, entry, path in to_do:
-        if len(own := [run for run in runs if run.agent == entrant.label]) < len(SEEDS):
+    for config, entry, path in to_do:
+        if len(own := [run for run in runs if run.agent == config.label]) < len(SEEDS):
             continue
-        submission = submission_of(entry, str(entrant.agent), environment, own, hardware)
+        submission = submission_of(entry, str(config.agent), environment, own, hardware)
         submission.write(path)
         show(f"Wrote {path}: {board.metric.name} {submission.scores.mean():.6g}")
         if not (entry.code.clean or entry.code.package):

@@ -8,7 +8,7 @@ import typer
 from rich.console import Console, RenderableType
 from tqdm import tqdm
 
-from fbgym.evaluation.jobs import Failure
+from fbgym.execution.jobs import Failure
 
 
 def show(*parts: RenderableType) -> None:

@@ -27,23 +27,23 @@ def tune(
     """Search each agent's declared space on a tuning seed. Run it again to resume."""
     import json
 
-    from fbgym.cli.settings import parse_entrants, parse_task
+    from fbgym.cli.settings import parse_agents, parse_task
     from fbgym.cli.terminal import progress, show
-    from fbgym.evaluation.batch import Executor
-    from fbgym.evaluation.tune import search_space, tune_all
-    from fbgym.evaluation.tuned import add_tuning, read_tunings
+    from fbgym.execution.executor import Executor
+    from fbgym.experiments.tune import search_space, tune_all
+    from fbgym.experiments.tuned import add_tuning, read_tunings
 
     task, path = parse_task(env_id, env_params), into or out / "tuned.json"
     read_tunings(path)  # a file that cannot be added to is refused before the work
-    entrants = [each for each in parse_entrants(agents, params) if agents or search_space(each)]
+    configs = [each for each in parse_agents(agents, params) if agents or search_space(each)]
     with (
         Executor(workers, out / "runs", time_limit, scheduler) as executor,
-        progress(trials * len(entrants)) as advance,
+        progress(trials * len(configs)) as advance,
     ):
-        tunings = tune_all(task, entrants, executor, trials, seed, advance)
-    for entrant, tuning in zip(entrants, tunings, strict=True):
-        add_tuning(path, task, entrant.label, vars(tuning))
+        tunings = tune_all(task, configs, executor, trials, seed, advance)
+    for config, tuning in zip(configs, tunings, strict=True):
+        add_tuning(path, task, config.label, vars(tuning))
         settings = " ".join(f"{name}={json.dumps(value)}" for name, value in tuning.params.items())
         failed = f"; {tuning.failed} trials failed" if tuning.failed else ""
-        show(f"{entrant.agent} {settings}  (score {tuning.score:.4g} on seed {seed}{failed})")
+        show(f"{config.agent} {settings}  (score {tuning.score:.4g} on seed {seed}{failed})")
     show(f"Wrote {path}")

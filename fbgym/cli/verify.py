@@ -12,7 +12,7 @@ from fbgym.cli.leaderboard import FOLDER
 from fbgym.errors import FbgymError, SettingError
 
 if TYPE_CHECKING:
-    from fbgym.evaluation.batch import Executor
+    from fbgym.execution.executor import Executor
     from fbgym.leaderboard.folder import Filed
 
 
@@ -63,7 +63,7 @@ def verify(
     print(f"{len(passed)} of {len(files)} submissions pass the checks that run no code.")
     _exit_if_any(faults)
     if rerun:
-        from fbgym.evaluation.batch import Executor
+        from fbgym.execution.executor import Executor
 
         if record:
             read_record(record)  # one that cannot be added to is refused before the work

@@ -1,1 +1,1 @@
-"""Files in, checked arrays out: finding, downloading, parsing and caching."""
+"""The public data sets: where they come from, and how they are prepared."""

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from fbgym.datasets.cache import Arrays, content_key, packed_names, prepared, unpacked_names
-from fbgym.datasets.features import principal_components, tfidf, unit_rows
-from fbgym.datasets.interactions import Interactions
-from fbgym.datasets.locate import Dataset, Folder, locate, read_bytes
+from fbgym.datasets.locate import Dataset, locate, read_bytes
 from fbgym.errors import DataError
-from fbgym.files import PathLike
+from fbgym.files import Folder, PathLike
+from fbgym.tables.features import principal_components, tfidf, unit_rows
+from fbgym.tables.interactions import Interactions
 
 N_FEATURES = 25
 

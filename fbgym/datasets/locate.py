@@ -3,18 +3,12 @@
 import hashlib
 import os
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from fbgym import checks
-from fbgym.errors import DataError, DataNotFoundError
-from fbgym.files import PathLike, cache_folder
-
-Folder: TypeAlias = Path | zipfile.Path
+from fbgym.errors import DataNotFoundError
+from fbgym.files import Folder, PathLike, cache_folder, reading
 
 
 @dataclass(frozen=True)
@@ -63,15 +57,6 @@ def find(dataset: Dataset, data_dir: PathLike | None = None) -> Folder | None:
 def read_bytes(folder: Folder, name: str) -> bytes:
     with reading(folder / name):
         return (folder / name).read_bytes()
-
-
-@contextmanager
-def reading(path: Folder) -> Iterator[None]:
-    """Turn a failure to read `path` into an error that names it."""
-    try:
-        yield
-    except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise DataError(f"Cannot read {path}: {error}. Replace it with a fresh copy.") from error
 
 
 def _search(dataset: Dataset, *places: Path) -> Folder | None:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fbgym.datasets.cache import Arrays, content_key, packed_names, prepared, unpacked_names
-from fbgym.datasets.interactions import Interactions
-from fbgym.datasets.locate import Dataset, Folder, locate, read_bytes
-from fbgym.datasets.roles import ITEM, RATING, USER
-from fbgym.files import PathLike
+from fbgym.datasets.locate import Dataset, locate, read_bytes
+from fbgym.files import Folder, PathLike
+from fbgym.tables.interactions import Interactions
+from fbgym.tables.roles import ITEM, RATING, USER
 
 THRESHOLD = 4
 
@@ -44,10 +44,10 @@ def load_movielens(data_dir: PathLike | None = None) -> Interactions:
 
 
 def _prepare(folder: Folder) -> Arrays:
-    from fbgym.datasets.column import places_among
-    from fbgym.datasets.encoding import encode
-    from fbgym.datasets.own_interactions import read_interactions
-    from fbgym.datasets.table import open_table
+    from fbgym.tables.column import places_among
+    from fbgym.tables.encoding import encode
+    from fbgym.tables.own_interactions import read_interactions
+    from fbgym.tables.table import open_table
 
     data = read_interactions(folder / "ratings.csv", [USER, ITEM, RATING], THRESHOLD)
     described = {}

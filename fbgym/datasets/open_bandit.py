@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from fbgym import checks
-from fbgym.datasets import roles
-from fbgym.datasets.groups import N_GROUPS
 from fbgym.datasets.locate import Dataset, locate
-from fbgym.datasets.log import ClickLog
 from fbgym.files import PathLike
+from fbgym.tables import roles
+from fbgym.tables.groups import N_GROUPS
+from fbgym.tables.log import ClickLog
 
 _ROWS = {"all": 1_374_327, "men": 452_949, "women": 864_585}
 _USER_FEATURES = [f"user_feature_{number}" for number in range(4)]
@@ -33,8 +33,8 @@ def load_open_bandit(
     position: int | None = None,
     n_groups: int = N_GROUPS,
 ) -> ClickLog:
-    from fbgym.datasets.encoding import read_item_features
-    from fbgym.datasets.own_log import read_log
+    from fbgym.tables.encoding import read_item_features
+    from fbgym.tables.own_log import read_log
 
     visits, items = _files(checks.one_of("campaign", campaign, _ROWS))
     folder = locate(replace(OPEN_BANDIT, files=(visits, items)), data_dir)

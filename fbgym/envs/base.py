@@ -43,7 +43,7 @@ class SourceView:
                 raise SettingError(f"This environment needs the argument {name}=")
         self.source = _builder(source)(**arguments)
         if start is not None:
-            from fbgym.envs.starts import with_start
+            from fbgym.envs.sources.starts import with_start
 
             self.source = with_start(self.source, start)
         for note in self.source.notes:

@@ -7,7 +7,7 @@ import gymnasium as gym
 
 @dataclass(frozen=True)
 class Listing:
-    source: str  # `module:function` under fbgym.envs; the function's arguments are the id's
+    source: str  # `module:function` under fbgym.envs.sources; the function's arguments are the id's
     summary: str
     start: str | None = None  # "cold" or "warm"
 
@@ -51,7 +51,7 @@ def register_environments() -> None:
             env_id,
             entry_point="fbgym.envs.env:RecommendationEnv",
             vector_entry_point="fbgym.envs.vector:RecommendationVectorEnv",
-            kwargs={"source": f"fbgym.envs.{listing.source}", "start": listing.start},
+            kwargs={"source": f"fbgym.envs.sources.{listing.source}", "start": listing.start},
             # The environment enforces order itself, and the tests run the full checker.
             order_enforce=False,
             disable_env_checker=True,

@@ -7,7 +7,7 @@ from typing import Any
 from fbgym import checks
 from fbgym.envs.catalog import CATALOG
 from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, REWARD_RATIO, Metric
-from fbgym.evaluation.jobs import Task
+from fbgym.execution.jobs import Task
 
 SEEDS = tuple(range(10))
 

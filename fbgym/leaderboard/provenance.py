@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from fbgym.datasets.cache import content_key
-from fbgym.evaluation.code import agent_code
+from fbgym.execution.code import agent_code
 from fbgym.leaderboard.submission import Code
 from fbgym.registry import agent_place, is_built_in
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbgym.arrays import Floats
-from fbgym.evaluation.statistics import Estimate, interval_over_time, mean_estimate
-from fbgym.evaluation.tuned import tuning_task
+from fbgym.experiments.statistics import Estimate, interval_over_time, mean_estimate
+from fbgym.experiments.tuned import tuning_task
 from fbgym.leaderboard.boards import BOARDS
 from fbgym.leaderboard.folder import Filed
 from fbgym.leaderboard.submission import Submission

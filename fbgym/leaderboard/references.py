@@ -99,7 +99,7 @@ def limits_of(source: Source, seed: int) -> Limits:
 
 
 def pin(board: Board) -> None:
-    from fbgym.evaluation.audit import audit, findings
+    from fbgym.experiments.audit import audit, findings
 
     environment, task = environment_here(board), board.task()
     table = audit(board.env_id, SEEDS[: board.probe_seeds], board.env_kwargs)

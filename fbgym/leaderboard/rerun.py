@@ -14,9 +14,9 @@ from scipy import special, stats
 
 from fbgym.arrays import Floats
 from fbgym.errors import DataError, SettingError
-from fbgym.evaluation.batch import Executor, split
-from fbgym.evaluation.compare import comparison_jobs
-from fbgym.evaluation.jobs import Entrant, Failure, Run
+from fbgym.execution.executor import Executor, split
+from fbgym.execution.jobs import AgentConfig, Failure, Run
+from fbgym.experiments.compare import comparison_jobs
 from fbgym.leaderboard.boards import BOARDS, SEEDS
 from fbgym.leaderboard.provenance import code_of, today
 from fbgym.leaderboard.record import Rerun
@@ -47,8 +47,8 @@ def rerun(
         "same_code": code_of(agent).files == entry.code.files,
         "fresh_seeds": fresh_seeds,
     }
-    entrant = Entrant(agent, entry.params, entry.name)
-    jobs = comparison_jobs(board.task(), [entrant], [*SEEDS, *fresh_seeds])
+    config = AgentConfig(agent, entry.params, entry.name)
+    jobs = comparison_jobs(board.task(), [config], [*SEEDS, *fresh_seeds])
     runs, failures = split(executor.run(jobs, on_done))
     if failures:
         return Rerun(faults=[str(failure) for failure in failures], **setting)

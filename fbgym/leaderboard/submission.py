@@ -111,7 +111,7 @@ class Sums(Part):
     regret: Number | None
 
     def row(self) -> Floats:
-        """As a row of `fbgym.evaluation.score.Totals`."""
+        """As a row of `fbgym.execution.score.Totals`."""
         return np.array(list(self.model_dump().values()), dtype=np.float64)
 
 

@@ -1,4 +1,4 @@
-"""From entrants and their runs to submissions."""
+"""From configs and their runs to submissions."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from fbgym.arrays import Floats
 from fbgym.errors import DataError, SettingError
-from fbgym.evaluation.batch import Executor
-from fbgym.evaluation.contract import check_repeats
-from fbgym.evaluation.jobs import Entrant, Job, Run, Task
-from fbgym.evaluation.score import Totals, score_of
-from fbgym.evaluation.tuned import tuned_params, tuning_record
+from fbgym.execution.executor import Executor
+from fbgym.execution.jobs import AgentConfig, Job, Run, Task
+from fbgym.execution.score import Totals, score_of
+from fbgym.experiments.contract import check_repeats
+from fbgym.experiments.tuned import tuned_params, tuning_record
 from fbgym.leaderboard.boards import SEEDS, Board
 from fbgym.leaderboard.documents import cause_of
 from fbgym.leaderboard.provenance import code_of, today, versions_of
@@ -37,7 +37,7 @@ _TRIAL_SECONDS = 30
 
 def entry_of(
     board: Board,
-    entrant: Entrant,
+    config: AgentConfig,
     author: str,
     *,
     name: str | None = None,
@@ -46,40 +46,40 @@ def entry_of(
     tuning_runs: int | None = None,
 ) -> Entry:
     """Refuses, before any run, whatever could not be submitted afterwards."""
-    agent = str(entrant.agent)
-    if text := next(filter(is_local_path, _texts(dict(entrant.params))), None):
+    agent = str(config.agent)
+    if text := next(filter(is_local_path, _texts(dict(config.params))), None):
         raise SettingError(
             f"The setting {text!r} is a path on this machine, which nobody else could rerun. "
             "Give it from the root of your repository."
         )
     try:
         return Entry(
-            name=(name or entrant.label.replace(agent, agent.rpartition(":")[2], 1)).strip(),
+            name=(name or config.label.replace(agent, agent.rpartition(":")[2], 1)).strip(),
             author=author.strip(),
             code=code_of(agent, url),
-            params=dict(entrant.params),
-            tuning=_tuning(board, entrant, tuned, tuning_runs),
+            params=dict(config.params),
+            tuning=_tuning(board, config, tuned, tuning_runs),
         )
     except ValidationError as error:
-        raise SettingError(f"Cannot submit {entrant.label}: {cause_of(error)}") from error
+        raise SettingError(f"Cannot submit {config.label}: {cause_of(error)}") from error
 
 
 def check_repeatable(
-    board: Board, entrant: Entrant, time_limit: float | None, scheduler: str | None
+    board: Board, config: AgentConfig, time_limit: float | None, scheduler: str | None
 ) -> None:
     """Refuses an agent that plays a short episode of the board in two ways.
 
     `check_agent` asks more than a board does. One that fails or is slow here is left to its runs.
     """
-    if is_built_in(entrant.agent):
+    if is_built_in(config.agent):
         return
-    job = Job(Task(board.env_id, {**board.env_kwargs, "horizon": _TRIAL_ROUNDS}), entrant, SEEDS[0])
+    job = Job(Task(board.env_id, {**board.env_kwargs, "horizon": _TRIAL_ROUNDS}), config, SEEDS[0])
     limit = _TRIAL_SECONDS if time_limit is None else min(time_limit, _TRIAL_SECONDS)
     # One process for both, so that a generator seeded at import does not pass.
     with Executor(1, None, limit, scheduler) as executor:
         [first] = executor.run([job])
         if isinstance(first, Run) and isinstance(second := executor.run([job])[0], Run):
-            check_repeats(entrant.label, f"on {board.env_id}", first.actions, second.actions)
+            check_repeats(config.label, f"on {board.env_id}", first.actions, second.actions)
 
 
 def is_submitted(entry: Entry, path: Path) -> bool:
@@ -139,22 +139,22 @@ def result_of(run: Run) -> Result:
     )
 
 
-def _tuning(board: Board, entrant: Entrant, tuned: bool, declared: int | None) -> Tuning:
+def _tuning(board: Board, config: AgentConfig, tuned: bool, declared: int | None) -> Tuning:
     shipped, params = Tuning(runs=0, source="shipped"), {}
-    if tuned and is_built_in(entrant.agent):
-        params = tuned_params(entrant.agent, board.env_id)
-        if record := tuning_record(entrant.agent, board.env_id):
+    if tuned and is_built_in(config.agent):
+        params = tuned_params(config.agent, board.env_id)
+        if record := tuning_record(config.agent, board.env_id):
             shipped = Tuning(
                 runs=record["trials"],
                 source="shipped",
                 seed=record["seed"],
                 env_kwargs=record.get("env_kwargs", {}),
             )
-    if is_built_in(entrant.agent) and entrant.params == params:
+    if is_built_in(config.agent) and config.params == params:
         return shipped
     if declared is None:
         raise SettingError(
-            f"Say how many runs went into choosing the settings of {entrant.label}, by search or "
+            f"Say how many runs went into choosing the settings of {config.label}, by search or "
             "by hand: --tuning-runs N, where N may be 0."
         )
     return Tuning(runs=shipped.runs + declared, source="declared")

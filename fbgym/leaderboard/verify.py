@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from fbgym.envs.source import REGRET
-from fbgym.evaluation.score import score_of
-from fbgym.evaluation.tune import TUNING_SEED
+from fbgym.execution.score import score_of
+from fbgym.experiments.tune import TUNING_SEED
 from fbgym.leaderboard.boards import BOARDS, SEEDS, Board
 from fbgym.leaderboard.references import Limits, reference_of, size_faults
 from fbgym.leaderboard.submission import STRETCHES, Environment, Result, Submission

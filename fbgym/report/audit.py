@@ -5,7 +5,7 @@ from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
-from fbgym.evaluation.statistics import Estimate
+from fbgym.experiments.statistics import Estimate
 from fbgym.report.text import digits_for, interval, number
 
 

@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fbgym.envs.source import CLICK_RATE_RATIO
-from fbgym.evaluation.evaluate import run_table
-from fbgym.evaluation.jobs import Run
-from fbgym.evaluation.statistics import Estimate, standings
+from fbgym.execution.jobs import Run
+from fbgym.experiments.evaluate import run_table
+from fbgym.experiments.statistics import Estimate, standings
 from fbgym.report.curves import curve_table, save_curves
 from fbgym.report.text import digits_for, interval, number, write_csv
 

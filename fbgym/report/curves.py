@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fbgym.arrays import Floats, Ints
-from fbgym.evaluation.jobs import Run
-from fbgym.evaluation.score import is_windowed
-from fbgym.evaluation.statistics import half_width, standings
+from fbgym.execution.jobs import Run
+from fbgym.execution.score import is_windowed
+from fbgym.experiments.statistics import half_width, standings
 from fbgym.files import atomically
 from fbgym.report.style import literal, quiet_frame, styles
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from fbgym.errors import SettingError
-from fbgym.evaluation.statistics import Estimate
-from fbgym.evaluation.store import plain
+from fbgym.execution.store import plain
+from fbgym.experiments.statistics import Estimate
 from fbgym.files import atomically
 
 

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 from fbgym.datasets.lastfm import LASTFM
 from fbgym.datasets.locate import locate
-from fbgym.datasets.yahoo_files import find_days
+from fbgym.datasets.yahoo.files import find_days
 from fbgym.errors import DataNotFoundError, SettingError
-from fbgym.evaluation.jobs import Entrant, Task
-from fbgym.evaluation.tuned import tuned_params
+from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.experiments.tuned import tuned_params
 from fbgym.registry import is_built_in
 
 FACTORUCB, NO_GRAPH, COLIN, GOBLIN = "factorucb", "factorucb-no-graph", "colin", "goblin"
@@ -46,7 +46,7 @@ QUICK_SEEDS = 3
 @dataclass(frozen=True)
 class Experiment:
     task: Task
-    entrants: Sequence[Entrant]
+    configs: Sequence[AgentConfig]
     n_seeds: int
 
 
@@ -61,11 +61,15 @@ class Plan:
 
     @property
     def n_runs(self) -> int:
-        return sum(len(each.entrants) * each.n_seeds for each in self.experiments.values())
+        return sum(len(each.configs) * each.n_seeds for each in self.experiments.values())
 
 
 def make_plan(
-    names: Iterable[str], guests: Sequence[Entrant] = (), *, quick: bool = False, tuned: bool = True
+    names: Iterable[str],
+    guests: Sequence[AgentConfig] = (),
+    *,
+    quick: bool = False,
+    tuned: bool = True,
 ) -> Plan:
     """At full size, a run is the very one that `fbgym compare ENV --tuned` makes and stores."""
     wanted = sorted(set(names), key=list(SIZES).index)
@@ -87,17 +91,17 @@ def make_plan(
     )
 
 
-def with_dimension(dimension: int) -> Entrant:
+def with_dimension(dimension: int) -> AgentConfig:
     own = {} if dimension == TRUE_DIMENSION else {"latent_dim": dimension}
     return _variant(FACTORUCB, own)
 
 
-def with_widths(agent: str, widths: Widths) -> Entrant:
+def with_widths(agent: str, widths: Widths) -> AgentConfig:
     return _variant(agent, {"alpha_user": widths[0], "alpha_item": widths[1]})
 
 
-def _variant(agent: str, own: Mapping[str, Any]) -> Entrant:
-    return Entrant(agent, own, " ".join([agent, *(f"{key}={own[key]}" for key in own)]))
+def _variant(agent: str, own: Mapping[str, Any]) -> AgentConfig:
+    return AgentConfig(agent, own, " ".join([agent, *(f"{key}={own[key]}" for key in own)]))
 
 
 def _without_lastfm(names: Sequence[str]) -> dict[str, str]:
@@ -110,33 +114,33 @@ def _without_lastfm(names: Sequence[str]) -> dict[str, str]:
 
 
 def _experiment(
-    name: str, guests: Sequence[Entrant], days: Sequence[int], quick: bool, tuned: bool
+    name: str, guests: Sequence[AgentConfig], days: Sequence[int], quick: bool, tuned: bool
 ) -> Experiment:
     env_id, n_seeds, quick_horizon = SIZES[name]
-    entrants = [_tuned(each, env_id) if tuned else each for each in _entrants(name, guests)]
+    configs = [_tuned(each, env_id) if tuned else each for each in _entrants(name, guests)]
     arguments: dict[str, Any] = {"hidden": "bottom"} if name == "bottom" else {}
     if quick:
         n_seeds, arguments["horizon"] = QUICK_SEEDS, quick_horizon
     if days and name.startswith("yahoo"):  # with the settings tuned on the simulated log
         env_id, n_seeds, arguments["days"] = env_id.replace("Sim", ""), 1, list(days)
-    return Experiment(Task(env_id, arguments), entrants, n_seeds)
+    return Experiment(Task(env_id, arguments), configs, n_seeds)
 
 
-def _entrants(name: str, guests: Sequence[Entrant]) -> list[Entrant]:
+def _entrants(name: str, guests: Sequence[AgentConfig]) -> list[AgentConfig]:
     if name in ("top", "bottom"):
-        return [Entrant(GOBLIN), *map(with_dimension, DIMENSIONS)]
+        return [AgentConfig(GOBLIN), *map(with_dimension, DIMENSIONS)]
     if name == "widths":
         agents = FACTORUCB, NO_GRAPH
         varied = (with_widths(agent, widths) for agent in agents for widths in (THEORY, *GRID))
-        return [*map(Entrant, agents), *varied]
-    return [*map(Entrant, AGENTS), *guests]
+        return [*map(AgentConfig, agents), *varied]
+    return [*map(AgentConfig, AGENTS), *guests]
 
 
-def _tuned(entrant: Entrant, env_id: str) -> Entrant:
-    if not is_built_in(entrant.agent):
-        return entrant
+def _tuned(config: AgentConfig, env_id: str) -> AgentConfig:
+    if not is_built_in(config.agent):
+        return config
     try:
-        params = tuned_params(entrant.agent, env_id)
+        params = tuned_params(config.agent, env_id)
     except SettingError as error:
         raise SettingError(f"{error} Or pass --untuned, for the agents' defaults.") from error
-    return Entrant(entrant.agent, params | dict(entrant.params), entrant.label)
+    return AgentConfig(config.agent, params | dict(config.params), config.label)

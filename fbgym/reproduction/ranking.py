@@ -5,7 +5,7 @@ from itertools import permutations
 
 import pandas as pd
 
-from fbgym.evaluation.statistics import mean_estimate, standings
+from fbgym.experiments.statistics import mean_estimate, standings
 from fbgym.reproduction.margins import lead
 from fbgym.reproduction.results import Results
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from fbgym.evaluation.evaluate import run_table
-from fbgym.evaluation.statistics import Estimate, cautions, standings
+from fbgym.experiments.evaluate import run_table
+from fbgym.experiments.statistics import Estimate, cautions, standings
 from fbgym.leaderboard.documents import write_text
 from fbgym.report.table import Table, cells, escaped, markdown_table
 from fbgym.report.text import check_made_by, digits_for, interval, number, write_csv

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from fbgym.arrays import Floats
-from fbgym.evaluation.batch import Executor, split
-from fbgym.evaluation.compare import comparison_jobs
-from fbgym.evaluation.history import History, histories_of_runs
-from fbgym.evaluation.jobs import Failure, Run
-from fbgym.evaluation.measures import improved_users, popularity_measures
-from fbgym.evaluation.score import score_of
-from fbgym.evaluation.statistics import by_agent
+from fbgym.execution.executor import Executor, split
+from fbgym.execution.jobs import Failure, Run
+from fbgym.execution.score import score_of
+from fbgym.experiments.compare import comparison_jobs
+from fbgym.experiments.history import History, histories_of_runs
+from fbgym.experiments.measures import improved_users, popularity_measures
+from fbgym.experiments.statistics import by_agent
 from fbgym.reproduction.plan import PTS, Plan
 
 N_BINS = 5
@@ -71,7 +71,7 @@ def carry_out(
 ) -> Results:
     """A guest that fails leaves that experiment. If one of the paper's does, all of it is out."""
     jobs = {
-        name: comparison_jobs(each.task, each.entrants, range(each.n_seeds))
+        name: comparison_jobs(each.task, each.configs, range(each.n_seeds))
         for name, each in plan.experiments.items()
     }
     runs, failures, left_out = {}, {}, dict(plan.left_out)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fbgym.arrays import Floats
-from fbgym.evaluation.jobs import Run
-from fbgym.evaluation.score import Totals
-from fbgym.evaluation.statistics import mean_estimate
+from fbgym.execution.jobs import Run
+from fbgym.execution.score import Totals
+from fbgym.experiments.statistics import mean_estimate
 from fbgym.report.curves import curve_table, mean_curve
 from fbgym.reproduction import plan
 from fbgym.reproduction.results import Results

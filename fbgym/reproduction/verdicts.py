@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from fbgym.arrays import Floats
-from fbgym.evaluation.statistics import Estimate, mean_estimate
+from fbgym.experiments.statistics import Estimate, mean_estimate
 from fbgym.reproduction.panels import PANELS
 from fbgym.reproduction.results import Results
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse, special
 
 import fbgym
-from fbgym.envs.synthetic import diverse_world, factor_world
+from fbgym.envs.sources.synthetic import diverse_world, factor_world
 from fbgym_agents.fusion import Fusion
 from fbgym_agents.fusion.coordinates import Coordinates
 from fbgym_agents.fusion.graph import embedding, sources

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.r6a import ODD_ARTICLE, article_features, simulate_day
-from fbgym.datasets import r6a_day, r6a_scan
-from fbgym.datasets.yahoo import load_yahoo, prepared_events
-from fbgym.datasets.yahoo_files import file_name, find_days
+from fbgym.datasets.yahoo import r6a_day, r6a_scan
+from fbgym.datasets.yahoo.files import file_name, find_days
+from fbgym.datasets.yahoo.r6a import load_yahoo, prepared_events
 from fbgym.errors import DataError, DataNotFoundError, SettingError
 
 DAYS = {day: simulate_day(day, n_events) for day, n_events in {1: 1500, 2: 900, 3: 700}.items()}

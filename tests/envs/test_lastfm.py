@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import fbgym
-from fbgym.datasets.features import words
 from fbgym.datasets.lastfm import LASTFM
+from fbgym.tables.features import words
 from tests.envs.playing import episode, rounds_of
 
 

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fbgym.datasets.log import ClickLog, Events
 from fbgym.envs.env import RecommendationEnv
-from fbgym.envs.replay import replay_source
 from fbgym.envs.rounds import combine
+from fbgym.envs.sources.replay import replay_source
 from fbgym.errors import DataError, SettingError
-from fbgym.evaluation.score import RecordScore
+from fbgym.execution.score import RecordScore
+from fbgym.tables.log import ClickLog, Events
 
 # The small pool clicks far more than the large one, so that a wrong weight shows.
 POOLS = np.array([[0, 1, -1, -1, -1], [1, -1, 2, 3, -1], [2, 3, 4, 5, 6]])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import fbgym
-from fbgym.envs.maxcut import max_cut
+from fbgym.envs.sources.maxcut import max_cut
 from tests.envs.playing import assert_same_rounds, episode
 
 

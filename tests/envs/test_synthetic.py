@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 import fbgym
-from fbgym.envs import synthetic
-from fbgym.envs.sampling import distinct_items
+from fbgym.envs.sources import synthetic
+from fbgym.envs.sources.sampling import distinct_items
 from tests.envs.playing import assert_same_rounds, episode
 
 SIZES = {"n_users": 13, "n_items": 37, "n_features": 4, "n_latent": 3, "n_candidates": 6}

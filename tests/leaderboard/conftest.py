@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from fbgym.cli.app import main
-from fbgym.evaluation.batch import Executor
-from fbgym.evaluation.jobs import Entrant, Job
+from fbgym.execution.executor import Executor
+from fbgym.execution.jobs import AgentConfig, Job
 from fbgym.leaderboard import references
 from fbgym.leaderboard.boards import BOARDS, SEEDS
 from fbgym.leaderboard.submission import place_of
@@ -62,10 +62,10 @@ def fbgym(monkeypatch, capsys):
 
 @functools.cache
 def _played(env_id, agent, params):
-    board, entrant = BOARDS[env_id], Entrant(agent, json.loads(params))
+    board, config = BOARDS[env_id], AgentConfig(agent, json.loads(params))
     task = board.task()
-    runs = Executor().run([Job(task, entrant, seed) for seed in SEEDS])
-    entry = entry_of(board, entrant, "Tester", tuning_runs=0)
+    runs = Executor().run([Job(task, config, seed) for seed in SEEDS])
+    entry = entry_of(board, config, "Tester", tuning_runs=0)
     return submission_of(entry, agent, references.environment_here(board), runs, "a test")
 
 

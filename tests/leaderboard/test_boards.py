@@ -9,9 +9,9 @@ import pytest
 from benchmarks.r6a import simulate_day
 from fbgym.envs.fingerprint import source_of
 from fbgym.errors import DataError
-from fbgym.evaluation.batch import Executor
-from fbgym.evaluation.jobs import Entrant, Job
-from fbgym.evaluation.statistics import score_estimate
+from fbgym.execution.executor import Executor
+from fbgym.execution.jobs import AgentConfig, Job
+from fbgym.experiments.statistics import score_estimate
 from fbgym.leaderboard.boards import BOARDS, SEEDS, WholeLog
 from fbgym.leaderboard.folder import SCHEMA, check_files
 from fbgym.leaderboard.ranking import estimate
@@ -84,8 +84,8 @@ def test_a_real_log_is_checked_by_its_size_and_has_intervals_over_time(tmp_path,
     monkeypatch.setitem(BOARDS, board.env_id, board)
     task, runs, submissions = board.task(), [], []
     for agent in ("random", "item-ucb"):
-        runs.append(Executor().run([Job(task, Entrant(agent), seed) for seed in SEEDS]))
-        entry = entry_of(board, Entrant(agent), "A")
+        runs.append(Executor().run([Job(task, AgentConfig(agent), seed) for seed in SEEDS]))
+        entry = entry_of(board, AgentConfig(agent), "A")
         submissions.append(submission_of(entry, agent, environment_here(board), runs[-1], "a test"))
     one, other = submissions
     assert faults_of(one) == []

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import fbgym as package
-from fbgym.evaluation import tuned
-from fbgym.evaluation.jobs import Entrant
+from fbgym.execution.jobs import AgentConfig
+from fbgym.experiments import tuned
 from fbgym.leaderboard import provenance
 from fbgym.leaderboard.boards import BOARDS
 from fbgym.leaderboard.provenance import code_of
@@ -110,8 +110,8 @@ def test_the_tuning_budget_is_the_shipped_one_plus_what_is_declared(monkeypatch)
     monkeypatch.setattr(tuned, "_tasks", lambda: {"SyntheticDiverse-v0": {"item-ucb": record}})
 
     def budget(agent, **params):
-        board, entrant = BOARDS["SyntheticDiverseWarm-v0"], Entrant(agent, params)
-        tuning = entry_of(board, entrant, "A", tuned=True, tuning_runs=5).tuning
+        board, config = BOARDS["SyntheticDiverseWarm-v0"], AgentConfig(agent, params)
+        tuning = entry_of(board, config, "A", tuned=True, tuning_runs=5).tuning
         return tuning.runs, tuning.source
 
     assert budget("item-ucb", alpha=0.5) == (20, "shipped")

@@ -11,11 +11,11 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from fbgym.leaderboard.folder import Filed
+from fbgym.leaderboard.markdown import _page, overall_head
+from fbgym.leaderboard.pages import Page, short_overall_table
 from fbgym.leaderboard.ranking import overall, places
 from fbgym.leaderboard.submission import Submission, place_of
 from fbgym.registry import built_in_agents
-from fbgym.report.board_pages import Page, short_overall_table
-from fbgym.report.markdown import _page, overall_head
 from fbgym.report.style import styles
 from fbgym.report.table import Cell, Table
 

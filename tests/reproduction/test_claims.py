@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, REWARD_RATIO
-from fbgym.evaluation.jobs import Run
+from fbgym.execution.jobs import Run
 from fbgym.reproduction import plan, tables
 from fbgym.reproduction.claims import CLAIMS
 from fbgym.reproduction.plan import AGENTS, ALS, COLIN, FACTORUCB, GOBLIN, NO_GRAPH, PTS, Plan

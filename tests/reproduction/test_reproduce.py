@@ -9,10 +9,11 @@ from benchmarks.r6a import simulate_day
 from benchmarks.studies.reproduction import END, PAGE, START, update_page
 from fbgym import SettingError
 from fbgym.cli.app import app
-from fbgym.cli.settings import parse_entrants
-from fbgym.evaluation import local, tuned
-from fbgym.evaluation.jobs import Entrant
-from fbgym.evaluation.loop import Runner
+from fbgym.cli.settings import parse_agents
+from fbgym.execution import local
+from fbgym.execution.jobs import AgentConfig
+from fbgym.execution.loop import Runner
+from fbgym.experiments import tuned
 from fbgym.reproduction import plan
 from fbgym.reproduction.panels import EVERYTHING, chosen_figures, experiments_of
 from fbgym.reproduction.report import WHOLE
@@ -151,11 +152,11 @@ def test_files_of_yahoos_are_replayed_once_from_the_second_day(
 
 def test_full_size_jobs_are_those_of_compare(monkeypatch):
     monkeypatch.setattr(plan, "locate", lambda dataset: None)
-    whole = plan.make_plan(experiments_of(EVERYTHING), [Entrant("linucb")])
+    whole = plan.make_plan(experiments_of(EVERYTHING), [AgentConfig("linucb")])
     assert set(whole.experiments) == set(plan.SIZES)
     for name, experiment in whole.experiments.items():
-        labels = [entrant.label for entrant in experiment.entrants]
-        assert experiment.entrants == parse_entrants(labels, None, experiment.task.env_id)
+        labels = [config.label for config in experiment.configs]
+        assert experiment.configs == parse_agents(labels, None, experiment.task.env_id)
         assert experiment.task.env_kwargs == ({"hidden": "bottom"} if name == "bottom" else {})
 
 

@@ -1,0 +1,1 @@
+"""The sources of rounds: simulators, tables of interactions and replayed logs."""

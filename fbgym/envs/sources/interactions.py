@@ -1,0 +1,147 @@
+"""Rounds from a table of clicks: candidates are dealt blindly, or one click is planted."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from fbgym import checks
+from fbgym.arrays import Bools, Ints
+from fbgym.datasets.cache import content_key
+from fbgym.envs.rounds import Rounds, answered
+from fbgym.envs.source import (
+    BLOCK,
+    MAX_CANDIDATES,
+    REWARD_RATIO,
+    Source,
+    horizon_within,
+    longest_row,
+)
+from fbgym.envs.sources.clicked import ClickedPairs
+from fbgym.envs.sources.graphs import renumbered_views
+from fbgym.envs.sources.numbering import neutral_start, renumbering
+from fbgym.envs.sources.sampling import distinct_items
+from fbgym.errors import SettingError
+from fbgym.problem import Problem
+from fbgym.tables.interactions import Interactions
+
+N_CANDIDATES = 25
+POOL_SIZE = 1250
+DEFAULT_HORIZON = 200_000
+
+
+def interaction_source(
+    data: Interactions,
+    candidates: str = "dealt",
+    n_candidates: int = N_CANDIDATES,
+    pool_size: int = POOL_SIZE,
+    horizon: int | None = None,
+) -> Source:
+    checks.one_of("candidates", candidates, ("dealt", "planted"))
+    n_users, n_items = len(data.user_ids), len(data.item_ids)
+    n_candidates = checks.count("n_candidates", n_candidates, most=min(n_items, MAX_CANDIDATES))
+    popularity = np.bincount(data.click_items, minlength=n_items)
+    user_order, shuffled = renumbering(n_users, "users"), renumbering(n_items, "items")
+    pool_size = pool_size if candidates == "dealt" else max(POOL_SIZE, n_candidates)
+    ranked = np.argsort(-popularity[shuffled], kind="stable")  # ties fall by the shuffle
+    pool = ranked[: pool_length(n_items, pool_size, n_candidates)]
+    start = neutral_start(popularity[shuffled], pool, n_candidates)
+    item_order, pool = np.roll(shuffled, -start), (pool - start) % n_items
+    clicked = ClickedPairs(
+        np.argsort(user_order)[data.click_users], np.argsort(item_order)[data.click_items], n_items
+    )
+    users, items = clicked.pairs()
+
+    if candidates == "dealt":
+        arrivals = np.full(n_users, len(pool) // n_candidates)
+        draw = partial(_deal, clicked, n_users, pool, n_candidates)
+    else:
+        arrivals = np.bincount(users, minlength=n_users)
+        if (spare := n_items - arrivals.max()) < n_candidates - 1:
+            raise SettingError(
+                f"Planting needs {n_candidates - 1} unclicked items for every user, but user "
+                f"{data.user_ids[user_order[arrivals.argmax()]]} has {spare}. "
+                'Lower n_candidates, or use candidates="dealt".'
+            )
+        draw = partial(_plant, clicked, users, items, n_items, n_candidates)
+
+    influence, adjacency = renumbered_views(data.graph, user_order)
+    features = data.item_features[item_order].astype(np.float32, order="C")
+    return Source(
+        problem=Problem(
+            n_users=n_users,
+            n_items=n_items,
+            n_candidates=n_candidates,
+            n_features=features.shape[1],
+            horizon=horizon_within(horizon, int(arrivals.sum()), DEFAULT_HORIZON),
+            influence=influence,
+            adjacency=adjacency,
+            clicks=True,
+            max_feature_norm=longest_row(features),
+        ),
+        metric=REWARD_RATIO,
+        item_features=features,
+        draw=draw,
+        arrivals=arrivals,
+        user_ids=data.user_ids[user_order],
+        item_ids=data.item_ids[item_order],
+        item_names=None if data.item_names is None else data.item_names[item_order],
+        digest=content_key(part.astype("<i4").tobytes() for part in (users, items)),
+        notes=data.notes,
+    )
+
+
+def pool_length(n_items: int, pool_size: int, n_candidates: int) -> int:
+    """The pool is rounded down to whole rounds."""
+    size = min(checks.count("pool_size", pool_size, least=n_candidates), n_items)
+    return size - size % n_candidates
+
+
+def _deal(
+    clicked: ClickedPairs, n_users: int, pool: Ints, n_candidates: int, rng: np.random.RandomState
+) -> Iterator[Rounds]:
+    """Offer every user each item of the pool exactly once."""
+    n_hands = len(pool) // n_candidates
+    order = np.arange(n_users * n_hands, dtype=np.min_scalar_type(n_users * n_hands))
+    rng.shuffle(order)
+    # A user's deck is shuffled when they first arrive, so a short episode is cheap.
+    decks = np.empty((n_users, n_hands, n_candidates), dtype=np.min_scalar_type(len(pool)))
+    met = np.zeros(n_users, dtype=bool)
+    for start in range(0, len(order), BLOCK):
+        users, hands = np.divmod(order[start : start + BLOCK].astype(np.int64), n_hands)
+        for user in np.unique(users[~met[users]]):
+            decks[user] = rng.permutation(len(pool)).reshape(n_hands, n_candidates)
+        met[users] = True
+        items = pool.take(decks[users, hands])
+        rewards = clicked.holds(users, items).astype(np.float64)
+        yield answered(users, items, rewards, means=rewards)
+
+
+def _plant(
+    clicked: ClickedPairs,
+    click_users: Ints,
+    click_items: Ints,
+    n_items: int,
+    n_candidates: int,
+    rng: np.random.RandomState,
+) -> Iterator[Rounds]:
+    """Make a round of every click, among items that its user never clicked."""
+    order = np.arange(len(click_users), dtype=np.min_scalar_type(len(click_users)))
+    rng.shuffle(order)
+    for start in range(0, len(order), BLOCK):
+        clicks = order[start : start + BLOCK]
+        users, rows = click_users[clicks], np.arange(len(clicks))
+        items = np.empty((len(clicks), n_candidates), dtype=np.int64)
+        items[:, 1:] = distinct_items(
+            rng, len(clicks), n_candidates - 1, n_items, partial(_already, clicked, users)
+        )
+        slots = rng.randint(n_candidates, size=len(clicks), dtype=np.int64)
+        items[:, 0] = items[rows, slots]
+        items[rows, slots] = click_items[clicks]
+        rewards = np.zeros(items.shape)
+        rewards[rows, slots] = 1
+        yield answered(users, items, rewards, means=rewards)
+
+
+def _already(clicked: ClickedPairs, users: Ints, rounds: Ints, items: Ints) -> Bools:
+    return clicked.holds(users[rounds], items)

@@ -1,0 +1,60 @@
+"""Cold and warm starts: a filter on any source."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fbgym import checks
+from fbgym.arrays import Bools
+from fbgym.envs.rounds import Rounds, first
+from fbgym.envs.source import Source
+from fbgym.envs.sources.maxcut import max_cut
+from fbgym.errors import SettingError
+
+
+def with_start(source: Source, start: str) -> Source:
+    """Score only the testing group. A warm start also plays the learning group, unscored.
+
+    Each group gets its share of the source's horizon, so the new horizon is known in advance.
+    """
+    checks.one_of("start", start, ("cold", "warm"))
+    learning = max_cut(source.problem.adjacency)
+    horizon = source.problem.horizon
+    n_testing = horizon * int(source.arrivals[~learning].sum()) // int(source.arrivals.sum())
+    if n_testing == 0:
+        raise SettingError(f"The testing group has no round among the first {horizon:,}")
+    if start == "cold":
+        draw, horizon = partial(_rounds_of, source, ~learning), n_testing
+    elif source.in_log_order:
+        draw = partial(_in_place, source, learning)
+    else:
+        draw = partial(_learning_first, source, learning, horizon - n_testing)
+    return replace(
+        source,
+        problem=replace(source.problem, horizon=horizon),
+        draw=draw,
+        arrivals=source.arrivals * ~learning if start == "cold" else source.arrivals,
+        learning_users=np.flatnonzero(learning),
+        testing_users=np.flatnonzero(~learning),
+    )
+
+
+def _rounds_of(source: Source, group: Bools, rng: np.random.RandomState) -> Iterator[Rounds]:
+    return filter(len, (block[group[block.users]] for block in source.draw(rng)))
+
+
+def _learning_first(
+    source: Source, learning: Bools, n_learning: int, rng: np.random.RandomState
+) -> Iterator[Rounds]:
+    for block in first(n_learning, _rounds_of(source, learning, deepcopy(rng))):
+        yield replace(block, scored=np.zeros(len(block), dtype=bool))
+    yield from _rounds_of(source, ~learning, rng)
+
+
+def _in_place(source: Source, learning: Bools, rng: np.random.RandomState) -> Iterator[Rounds]:
+    """Playing a log's learning group first would show the agent every item's future."""
+    for block in source.draw(rng):
+        yield replace(block, scored=~learning[block.users])

@@ -1,1 +1,0 @@
-"""Running agents and scoring them."""

@@ -1,0 +1,1 @@
+"""Playing runs, each in a process of its own, and storing them."""

@@ -1,0 +1,1 @@
+"""Comparing, tuning and auditing, and the statistics of the results."""

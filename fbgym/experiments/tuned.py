@@ -1,0 +1,84 @@
+"""Files of tuned settings, and the one that ships with fbgym."""
+
+import functools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fbgym.envs.catalog import CATALOG
+from fbgym.errors import DataError, SettingError
+from fbgym.execution.jobs import Task
+from fbgym.files import atomically
+from fbgym.registry import AgentSpec, agent_class, agent_name, registered_agents
+
+SHIPPED = Path(__file__).with_name("tuned.json")
+FORMAT = 1
+_OWN_SETTINGS = (
+    "Only the settings that ship with fbgym are looked up. Pass those that `fbgym tune` prints "
+    'yourself: params={"NAME": VALUE}, or --agent "AGENT NAME=VALUE".'
+)
+
+
+def read_tunings(path: Path) -> dict[str, dict[str, dict[str, Any]]]:
+    """A file that `fbgym tune` wrote: a record for each environment id and agent."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(f"its format is {stored['format']}, and this fbgym reads {FORMAT}")
+        return dict(stored["tasks"])
+    except FileNotFoundError:
+        return {}
+    except (KeyError, TypeError, ValueError) as error:
+        raise DataError(f"{path} is not a file of tuned settings: {error!r}") from error
+
+
+def add_tuning(path: Path, task: Task, agent: str, record: Mapping[str, Any]) -> None:
+    tasks = read_tunings(path)
+    arguments = {"env_kwargs": dict(task.env_kwargs)} if task.env_kwargs else {}
+    tasks.setdefault(task.env_id, {})[agent] = {**record, **arguments}
+    with atomically(path) as draft:
+        text = json.dumps({"format": FORMAT, "tasks": tasks}, indent=1, sort_keys=True)
+        draft.write_text(text + "\n", encoding="utf-8")
+
+
+@functools.cache
+def _tasks() -> dict[str, dict[str, dict[str, Any]]]:
+    return read_tunings(SHIPPED)
+
+
+def tuning_task(env_id: str) -> str:
+    """Cold and warm starts reuse their parent's settings."""
+    listing = CATALOG.get(env_id)
+    return env_id.replace(listing.start.title(), "") if listing and listing.start else env_id
+
+
+def tuned_agents(env_id: str) -> dict[str, dict[str, Any]]:
+    """For each agent that was tuned for this id: its `params`, `trials` and `seed`."""
+    if tuning_task(env_id) not in _tasks():
+        raise SettingError(
+            f"No settings were tuned for {env_id}, only for {', '.join(_tasks())} and their "
+            f"cold and warm starts. {_OWN_SETTINGS}"
+        )
+    return _tasks()[tuning_task(env_id)]
+
+
+def tuning_record(agent: AgentSpec, env_id: str) -> dict[str, Any] | None:
+    """The record of an agent given by name or by class; None if it was not tuned."""
+    found = agent_class(agent)
+    for name, record in tuned_agents(env_id).items():
+        # The name is compared first, so that no other agent is loaded.
+        namesake = registered_agents().get(name, "").endswith(f":{agent_name(found)}")
+        if namesake and agent_class(name) is found:
+            return record
+    return None
+
+
+def tuned_params(agent: AgentSpec, env_id: str) -> dict[str, Any]:
+    if record := tuning_record(agent, env_id):
+        return dict(record["params"])
+    if agent in registered_agents() and not hasattr(agent_class(agent), "search_space"):
+        return {}  # there is nothing to tune
+    raise SettingError(
+        f"No settings were tuned for {agent_name(agent)} on {env_id}. {_OWN_SETTINGS}"
+    )

@@ -1,0 +1,81 @@
+"""A user's table of interactions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fbgym import checks
+from fbgym.arrays import Bools, Ints
+from fbgym.errors import DataError, SettingError
+from fbgym.tables.column import Column, counted, labels, numbers
+from fbgym.tables.interactions import Interactions
+from fbgym.tables.roles import TIME, Role
+from fbgym.tables.table import Tabular, open_table
+
+
+def read_interactions(
+    given: Tabular, roles: Sequence[Role], threshold: float | None
+) -> Interactions:
+    """The clicks in a table with the roles user, item and rating; no features and no graph."""
+    table = open_table("interactions", given, roles)
+    unused = [table.header[p] for p in table.others() if not TIME.among([table.header[p]])]
+    columns, _ = table.read()
+    clicked, rated = _clicks(columns, threshold)
+    (user_ids, users), (item_ids, items) = labels(columns["user"]), labels(columns["item"])
+    complete = rated & (users >= 0) & (items >= 0)
+    if not complete.all():  # an id that only a dropped row has goes with it
+        user_ids, users = labels(columns["user"][complete])
+        item_ids, items = labels(columns["item"][complete])
+        clicked = clicked[complete]
+    if not clicked.any():
+        way_out = "" if threshold is None else f" No rating reaches threshold={threshold}."
+        raise DataError(f"{table.name} has no complete row that counts as a click.{way_out}")
+    pairs = users.astype(np.int64) * len(item_ids) + items
+    n_repeats = len(pairs) - len(_distinct(pairs))
+    click_users, click_items = np.divmod(_distinct(pairs[clicked]), len(item_ids))
+    notes = (
+        *counted((~complete).sum(), "Rows dropped for a missing user, item or rating"),
+        *counted(n_repeats, "Rows that repeat a pair, which is a click if any of its rows is"),
+    )
+    if unused and "rating" not in columns:
+        notes += (
+            f"Every row counts as a click, whatever is in {', '.join(map(repr, unused))}. "
+            "If that is a rating, pass rating_column= and threshold=",
+        )
+    return Interactions(
+        user_ids=user_ids,
+        item_ids=item_ids,
+        click_users=click_users.astype(np.int32),
+        click_items=click_items.astype(np.int32),
+        item_features=np.zeros((len(item_ids), 0)),
+        notes=notes,
+    )
+
+
+def _clicks(columns: dict[str, Column], threshold: float | None) -> tuple[Bools, Bools]:
+    """Whether each row is a click, and whether that is known."""
+    if "rating" not in columns:
+        if threshold is not None:
+            raise SettingError(
+                f"{columns['user'].table} has no rating column for threshold= to apply to. "
+                "Name it with rating_column="
+            )
+        every = np.ones(len(columns["user"].codes), dtype=bool)
+        return every, every
+    column = columns["rating"]
+    ratings = numbers(column)
+    rated = ~np.isnan(ratings)
+    if threshold is None and (rated & (ratings != 0) & (ratings != 1)).any():
+        raise SettingError(
+            f"{column.table}: {column.name!r} runs from {np.nanmin(ratings):g} to "
+            f"{np.nanmax(ratings):g}. Say which ratings count as a click with threshold=, the "
+            f"lowest that does; threshold={np.nanmin(ratings):g} makes every row a click."
+        )
+    least = 1 if threshold is None else checks.number("threshold", threshold, -np.inf)
+    return ratings >= least, rated
+
+
+def _distinct(keys: Ints) -> Ints:
+    """`np.unique` hashes integers, which for millions is many times slower than a sort."""
+    keys = np.sort(keys)
+    return keys.compress(np.concatenate([[True], keys[1:] != keys[:-1]]))
