@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from fbgym import checks
 from fbgym.execution.code import agent_code
 from fbgym.execution.jobs import Failure, Job, Run
-from fbgym.execution.loop import Runner
+from fbgym.execution.runner import Runner
 from fbgym.files import PathLike
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ import cloudpickle
 
 from fbgym.errors import FbgymError
 from fbgym.execution.jobs import Failure, Job, Run
-from fbgym.execution.loop import Runner, StaleImportError
+from fbgym.execution.runner import Runner, StaleImportError
 
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
