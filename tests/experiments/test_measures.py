@@ -12,7 +12,7 @@ import fbgym
 from fbgym.envs.rounds import answered, logged
 from fbgym.envs.source import REWARD_RATIO, Source
 from fbgym.execution.jobs import AgentConfig, Job, Task
-from fbgym.execution.loop import Runner
+from fbgym.execution.runner import Runner
 
 # Six rounds of three slots, among four users and five items.
 USERS = np.array([0, 1, 0, 2, 1, 0])

@@ -12,7 +12,7 @@ from fbgym.cli.app import app
 from fbgym.cli.settings import parse_agents
 from fbgym.execution import local
 from fbgym.execution.jobs import AgentConfig
-from fbgym.execution.loop import Runner
+from fbgym.execution.runner import Runner
 from fbgym.experiments import tuned
 from fbgym.reproduction import plan
 from fbgym.reproduction.panels import EVERYTHING, chosen_figures, experiments_of
