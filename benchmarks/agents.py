@@ -6,9 +6,18 @@ from benchmarks.workloads import WORLDS, world_size
 
 version = version_of("agents", "workloads")
 
+_SHAPES = {
+    "5 features": {"n_features": 5},
+    "200 features": {"n_features": 200},
+    "2 candidates": {"n_candidates": 2},
+    "500 candidates": {"n_candidates": 500},
+    "10 users": {"n_users": 10},
+    "10,000 users": {"n_users": 10_000},
+}
+
 
 class Run(Timed):
-    """`fbgym.evaluate` for 1,000 rounds. Tenfold has ten times the users, items and rounds."""
+    """Building an agent, and 1,000 rounds. Tenfold has ten times the users, items and rounds."""
 
     param_names = ("agent", "world", "size")
     params = (AGENTS, list(WORLDS), SIZES)
@@ -25,6 +34,20 @@ class Run(Timed):
 
     def track_peak_memory(self, *_: str) -> int:
         return peak_bytes(self.play)
+
+
+class Shapes(Timed):
+    """The same for 500 rounds, at sizes of the simulator that nothing was tuned to."""
+
+    param_names = ("agent", "shape")
+    params = (AGENTS, list(_SHAPES))
+
+    def setup(self, agent: str, shape: str) -> None:
+        require_agent(agent)
+        self.play = workloads.playing(agent, WORLDS["simulator"], horizon=500, **_SHAPES[shape])
+
+    def time_run(self, *_: str) -> None:
+        self.play()
 
 
 class _Kernel(Timed):

@@ -5,10 +5,9 @@ import time
 import tomllib
 import tracemalloc
 from collections.abc import Callable
+from hashlib import sha256
+from importlib.metadata import entry_points
 from pathlib import Path
-
-from fbgym.datasets.cache import content_key
-from fbgym.registry import registered_agents
 
 SCALES = {"usual": 1, "tenfold": 10}
 SIZES = list(SCALES)
@@ -32,7 +31,7 @@ class Timed:
 
 
 def require_agent(name: str) -> None:
-    if name not in registered_agents():
+    if name not in entry_points(group="fbgym.agents").names:
         raise NotImplementedError(f"this commit has no agent {name}")
 
 
@@ -50,4 +49,4 @@ def peak_bytes(work: Callable[[], object]) -> int:
 def version_of(*modules: str) -> str:
     """A hash of these modules' code. asv's own would miss a change to a shared workload."""
     texts = ((_HERE / f"{name}.py").read_text("utf-8") for name in ("common", *modules))
-    return content_key(ast.unparse(ast.parse(text)).encode() for text in texts)
+    return sha256("\n".join(ast.unparse(ast.parse(text)) for text in texts).encode()).hexdigest()

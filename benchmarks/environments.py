@@ -2,12 +2,16 @@
 
 import shutil
 from contextlib import suppress
+from functools import partial
 
 import gymnasium as gym
+import numpy as np
+from scipy import sparse
 
 from benchmarks import workloads
 from benchmarks.common import SCALES, SIZES, Timed, peak_bytes, version_of
 from benchmarks.inputs import Inputs, find_inputs, has_one_size
+from fbgym.envs.sources.maxcut import max_cut
 
 version = version_of("environments", "inputs", "r6a", "workloads")
 
@@ -86,27 +90,33 @@ class Step(_FromInputs):
 
 
 class Vector(Timed):
-    """200 steps of 32 or 320 copies of the simulator."""
+    """200 steps of 32 or 320 copies of the simulator, beside Gymnasium's `SyncVectorEnv`."""
 
-    param_names = ("size",)
-    params = (SIZES,)
+    param_names = ("mode", "size")
+    params = (["vector_entry_point", "sync"], SIZES)
 
-    def setup(self, size: str) -> None:
-        self.step = workloads.vector_stepping(32 * SCALES[size], 200)
+    def setup(self, mode: str, size: str) -> None:
+        self.step = workloads.vector_stepping(32 * SCALES[size], 200, mode)
 
-    def time_step(self, size: str) -> None:
+    def time_step(self, *_: str) -> None:
         self.step()
 
-    def track_peak_memory(self, size: str) -> int:
+    def track_peak_memory(self, *_: str) -> int:
         return peak_bytes(self.step)
 
 
 class MaxCut(Timed):
+    """The max-cut of a random graph, whose usual size is about that of Last.fm's."""
+
     param_names = ("size",)
     params = (SIZES,)
 
     def setup(self, size: str) -> None:
-        self.cut = workloads.cutting(SCALES[size])
+        n_users, n_edges = 2000 * SCALES[size], 12_000 * SCALES[size]
+        ends = np.random.RandomState(0).randint(n_users, size=(2, n_edges))
+        edges = sparse.coo_array((np.ones(n_edges), tuple(ends)), (n_users, n_users))
+        upper = sparse.triu(edges, 1)
+        self.cut = partial(max_cut, sparse.csc_array(upper + upper.T))
 
     def time_cut(self, size: str) -> None:
         self.cut()

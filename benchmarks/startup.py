@@ -1,11 +1,14 @@
-"""What a new process costs before any work is done."""
+"""What a new process costs before any work is done, and what a second worker saves."""
 
 import subprocess
 import sys
 
+import fbgym
 from benchmarks.common import version_of
 
 version = version_of("startup")
+
+HORIZON = 20_000
 
 # What is timed, and what runs before the clock starts.
 PROGRAMS = {
@@ -44,3 +47,16 @@ class Start:
         report = "import psutil; print(psutil.Process().memory_info().rss)"
         run_python(before, timed)  # compiles
         return int(run_python(before, timed, report))
+
+
+class Workers:
+    """Ten runs through `fbgym.evaluate`, in wall time. It needs two idle cores."""
+
+    param_names = ("workers",)
+    params = ([1, 2],)
+    number = 1
+    repeat = 3
+    warmup_time = 1e-6
+
+    def time_evaluate(self, workers: int) -> None:
+        fbgym.evaluate("colin", "SyntheticFactor-v0", 10, {}, {"horizon": HORIZON}, workers=workers)

@@ -43,7 +43,3 @@ def test_step(benchmark: BenchmarkFixture, env_id: str) -> None:
 
 def test_vector_step(benchmark: BenchmarkFixture) -> None:
     measure(benchmark, "200 steps of 32 copies", workloads.vector_stepping(32, 200))
-
-
-def test_max_cut(benchmark: BenchmarkFixture) -> None:
-    measure(benchmark, "max-cut", workloads.cutting(1))

@@ -7,9 +7,10 @@ import argparse
 from itertools import product
 
 import fbgym
-from benchmarks.peers.field import GRIDS, PEERS
+from benchmarks.peers.setups import GRIDS, PEERS
 from benchmarks.workloads import WORLDS
-from fbgym.experiments.tune import TUNING_SEED
+
+TUNING_SEED = 1000
 
 
 def search(name: str, horizon: int) -> None:
@@ -18,11 +19,9 @@ def search(name: str, horizon: int) -> None:
     for values in product(*grid.values()):
         settings = dict(zip(grid, values, strict=True))
         params = peer.params | settings
-        run = fbgym.evaluate(peer.agent, env_id, [TUNING_SEED], params, {"horizon": horizon}).iloc[
-            0
-        ]
+        runs = fbgym.evaluate(peer.agent, env_id, [TUNING_SEED], params, {"horizon": horizon})
         mark = "  <- in use" if settings == peer.settings else ""
-        print(f"{name} {settings}: {run['regret']:.0f} in {run['seconds']:.1f} s{mark}", flush=True)
+        print(f"{name} {settings}: regret {runs['regret'].item():.0f}{mark}", flush=True)
 
 
 if __name__ == "__main__":

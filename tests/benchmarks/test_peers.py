@@ -8,7 +8,7 @@ for library in ("coba", "gittins", "vowpalwabbit"):
 
 from benchmarks.peers import __main__ as command  # noqa: E402
 from benchmarks.peers.agents import VowpalWabbit  # noqa: E402
-from benchmarks.peers.field import PEERS  # noqa: E402
+from benchmarks.peers.setups import PEERS  # noqa: E402
 
 SMALL = {"n_users": 3, "n_items": 40, "n_features": 6, "n_latent": 1, "n_candidates": 5}
 
@@ -44,17 +44,11 @@ def test_reused_examples_teach_vowpal_wabbit_what_fresh_text_does():
         obs = following
 
 
-def test_a_target_is_judged_against_the_faster_set_up_of_its_library(capsys):
-    rates = {"linucb": 900.0, "club": 400.0, "gittins": 100.0, "gittins-users": 200.0}
-    command.print_targets({("simulator", name): rate for name, rate in rates.items()})
-    printed = capsys.readouterr().out
-    assert "linucb | 5 × gittins-users | 4.50 | MISSED" in printed
-    assert "club | 2 × gittins-users | 2.00 | met" in printed
-
-
-def test_an_agent_brings_its_rivals_to_the_comparison(capsys):
-    command.main(["linucb", "--world", "simulator", "--horizon", "50", "--repeats", "1"])
-    rows = [
-        line.split(" | ")[1] for line in capsys.readouterr().out.splitlines() if "| sim" in line
-    ]
-    assert rows == ["linucb", "gittins", "gittins-users", "linucb"]
+def test_the_table_gives_evaluates_regret_and_the_speed_over_the_first_peer(capsys):
+    command.main(["linucb", "gittins", "--world", "diverse", "--horizon", "200", "--repeats", "2"])
+    lines = capsys.readouterr().out.replace(",", "").splitlines()[2:4]
+    rows = {cells[1]: list(map(float, cells[3::2])) for cells in map(str.split, lines)}
+    (rate, ratio, lost), (peers_rate, *_) = rows["`linucb`"], rows["`gittins`"]
+    assert ratio == pytest.approx(rate / peers_rate, abs=0.01)
+    runs = fbgym.evaluate("linucb", "SyntheticDiverse-v0", 2, env_kwargs={"horizon": 200})
+    assert lost == round(runs["regret"].mean())

@@ -1,4 +1,4 @@
-"""Runs every asv benchmark once at its usual size, found as asv finds it."""
+"""Runs every asv benchmark once, found as asv finds it, at its usual size or a smaller one."""
 
 import itertools
 import math
@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks import common, environments, regret, startup
+from benchmarks import common, environments, large, regret, startup
+from benchmarks.clock import least_seconds
 from benchmarks.inputs import Inputs
 from fbgym.envs.catalog import CATALOG
 from fbgym.registry import built_in_agents
@@ -21,9 +22,12 @@ FOLDER = Path(common.__file__).parent
 def usual_cases():
     for found in discovery.disc_benchmarks(str(FOLDER)):
         for index, values in enumerate(itertools.product(*found.params)):
-            if "'tenfold'" not in values:
-                name = "-".join([found.name, *(value.strip("'") for value in values)])
-                yield pytest.param(found, index, id=name)
+            plain = [value.strip("'") for value in values]
+            named = dict(zip(found.param_names, plain, strict=True))
+            # The agents have tests of their own, so one stands for all in most benchmarks.
+            is_run = named.get("agent", "linucb") == "linucb" or found.name.endswith("time_act")
+            if is_run and "tenfold" not in plain and "10,000 users" not in plain:
+                yield pytest.param(found, index, id="-".join([found.name, *plain]))
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +40,14 @@ def test_a_benchmark_runs_and_gives_a_number(case, index, caches, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FBGYM_CACHE", os.environ["FBGYM_CACHE"])  # so that it is put back
     monkeypatch.setattr(environments, "SCALES", {"usual": 1})
+    monkeypatch.setattr(startup, "HORIZON", 10)
+    for name in ("N_ROWS", "N_USERS", "N_ITEMS", "N_EDGES", "N_TAGS", "N_EVENTS"):
+        monkeypatch.setattr(large, name, getattr(large, name) // 1000)
     if case.setup_cache_key not in caches:
         caches[case.setup_cache_key] = case.do_setup_cache()
     cache = caches[case.setup_cache_key]
     suite = case.func.__self__
-    values = list(itertools.product(*suite.params))[index]
+    values = list(itertools.product(*getattr(suite, "params", ())))[index]
     arguments = values if cache is None else (cache, *values)
     try:
         getattr(suite, "setup", lambda *_: None)(*arguments)
@@ -102,3 +109,10 @@ def test_the_version_follows_a_shared_workload_but_not_its_comments(tmp_path, mo
         (tmp_path / "shared.py").write_text(text)
         versions.append(common.version_of("shared"))
     assert versions[0] == versions[1] != versions[2]
+
+
+def test_works_take_turns_and_each_keeps_its_least_time(monkeypatch):
+    now, durations = [0], iter([5, 9, 7, 2])
+    monkeypatch.setattr("time.process_time", lambda: now[-1])
+    works = dict.fromkeys("ab", lambda: now.append(now[-1] + next(durations)))
+    assert least_seconds(2, works) == {"a": 5, "b": 2}

@@ -1,4 +1,4 @@
-"""Who is compared, with which settings, and the speeds that fbgym aims for."""
+"""The other libraries' set-ups, and the grids from which their settings were chosen."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -40,33 +40,3 @@ GRIDS: Mapping[str, Mapping[str, Sequence[Any]]] = {
     },
     "coba": {"alpha": (0.1, 0.3, 1.0)},
 }
-
-
-@dataclass(frozen=True)
-class Target:
-    """On `world`, `agent` should play `ratio` times as fast as the library's faster set-up."""
-
-    agent: str
-    world: str
-    ratio: float
-    library: str
-
-    @property
-    def rivals(self) -> list[str]:
-        return [name for name, peer in PEERS.items() if peer.library == self.library]
-
-
-TARGETS = (
-    Target("linucb", "simulator", 5, "gittins"),
-    Target("factorucb-no-graph", "simulator", 4, "gittins"),
-    Target("als-egreedy", "simulator", 4, "gittins"),
-    Target("factorucb-sparse", "diverse", 2, "gittins"),
-    Target("club", "simulator", 2, "gittins"),
-    Target("fusion", "simulator", 1, "vw"),
-    Target("fusion", "diverse", 1, "vw"),
-    Target("factorucb", "simulator", 2, "vw"),
-    Target("colin", "simulator", 2, "vw"),
-    Target("pts", "simulator", 1, "vw"),
-    Target("factorucb", "diverse", 0.5, "vw"),
-    Target("goblin", "diverse", 0.5, "vw"),
-)
