@@ -9,7 +9,7 @@ import typer
 def data(
     names: Annotated[
         list[str] | None,
-        typer.Argument(help="What to fetch and prepare: lastfm, movielens, open-bandit or yahoo."),
+        typer.Argument(help="What to prepare: kuairec, lastfm, movielens, open-bandit or yahoo."),
     ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Your own copy: a folder or a zip.")
@@ -17,12 +17,12 @@ def data(
 ) -> None:
     """Show which data sets are here. Name some to fetch and prepare them."""
     from fbgym import checks
-    from fbgym.datasets.registry import SHELF
+    from fbgym.datasets.registry import DATASETS
     from fbgym.files import cache_folder
 
-    chosen = [checks.known("data set", name.lower(), SHELF) for name in names or ()]
-    for name in chosen or SHELF:
-        entry = SHELF[name]
+    chosen = [checks.known("data set", name.lower(), DATASETS) for name in names or ()]
+    for name in chosen or DATASETS:
+        entry = DATASETS[name]
         if chosen:
             entry.prepare(data_dir)
         print(f"{name}: {entry.title}\n  {entry.credit}\n  {entry.status(data_dir)}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fbgym import checks
+from fbgym.datasets.download import download
 from fbgym.errors import DataNotFoundError
 from fbgym.files import Folder, PathLike, cache_folder, reading
 
@@ -17,19 +18,29 @@ class Dataset:
     credit: str  # who made it, and its terms
     folder: str  # its subfolder of $FBGYM_DATA; with ".zip", its archive
     files: tuple[str, ...]  # what a copy must hold
-    url: str
-    sha256: str | None  # of the archive
+    url: str  # of the archive, or of the folder that holds the loose files
+    sha256: str | tuple[str, ...]  # of the archive, or of each of the loose files
 
     @property
     def archive(self) -> str:
         return f"{self.folder}.zip"
+
+    def downloads(self) -> list[tuple[str, str, Path]]:
+        """The address, checksum and place in the cache of each file to fetch."""
+        cache = cache_folder() / "downloads"
+        if isinstance(self.sha256, str):
+            return [(self.url, self.sha256, cache / self.archive)]
+        files = zip(self.files, self.sha256, strict=True)
+        return [(self.url + name, sha256, cache / self.folder / name) for name, sha256 in files]
 
 
 def locate(dataset: Dataset, data_dir: PathLike | None = None) -> Folder:
     """The folder that holds the files, downloaded first if no copy is at hand."""
     found = find(dataset, data_dir)
     if found is None:
-        found = find(dataset, _download(dataset))
+        for url, sha256, path in dataset.downloads():
+            download(dataset.title, url, sha256, path)
+        found = _downloaded(dataset)
     assert found is not None
     return found
 
@@ -50,13 +61,18 @@ def find(dataset: Dataset, data_dir: PathLike | None = None) -> Folder | None:
         place = Path(root).expanduser()
         if found := _search(dataset, place / dataset.folder, place / dataset.archive):
             return found
-    downloaded = cache_folder() / "downloads" / dataset.archive
-    return _search(dataset, downloaded) if _is_intact(downloaded, dataset.sha256) else None
+    intact = all(_is_intact(path, sha256) for _, sha256, path in dataset.downloads())
+    return _downloaded(dataset) if intact else None
 
 
 def read_bytes(folder: Folder, name: str) -> bytes:
     with reading(folder / name):
         return (folder / name).read_bytes()
+
+
+def _downloaded(dataset: Dataset) -> Folder | None:
+    path = dataset.downloads()[0][2]
+    return _search(dataset, path if isinstance(dataset.sha256, str) else path.parent)
 
 
 def _search(dataset: Dataset, *places: Path) -> Folder | None:
@@ -72,24 +88,8 @@ def _search(dataset: Dataset, *places: Path) -> Folder | None:
     return None
 
 
-def _is_intact(archive: Path, sha256: str | None) -> bool:
-    if sha256 is None or not archive.is_file():
-        return zipfile.is_zipfile(archive)
-    return hashlib.sha256(archive.read_bytes()).hexdigest() == sha256
-
-
-def _download(dataset: Dataset) -> Path:
-    import pooch
-
-    folder = cache_folder() / "downloads"
-    try:
-        if dataset.sha256 is None:  # pooch would keep a broken archive that it cannot check
-            (folder / dataset.archive).unlink(missing_ok=True)
-        pooch.retrieve(dataset.url, dataset.sha256, dataset.archive, folder, progressbar=True)
-    except (OSError, ValueError) as error:
-        raise DataNotFoundError(
-            f"Could not download {dataset.title} from {dataset.url} into {folder}: {error}\n"
-            f"Try again, or fetch {dataset.archive} yourself and pass its path as data_dir, "
-            "or put it in the folder that $FBGYM_DATA names."
-        ) from error
-    return folder / dataset.archive
+def _is_intact(path: Path, sha256: str) -> bool:
+    if not path.is_file():
+        return False
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256

@@ -23,7 +23,7 @@ OPEN_BANDIT = Dataset(
     folder="open_bandit_dataset",
     files=tuple(name for campaign in _ROWS for name in _files(campaign)),
     url="https://research.zozo.com/data_release/open_bandit_dataset.zip",
-    sha256=None,
+    sha256="e8ec18196582a5937381a1776382ca940689b90a18d2dcd1fb635be6df614d78",
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from fbgym.datasets.kuairec import KUAIREC, load_kuairec
 from fbgym.datasets.lastfm import LASTFM, load_lastfm
 from fbgym.datasets.locate import Dataset, find
 from fbgym.datasets.movielens import MOVIELENS, load_movielens
@@ -45,7 +46,8 @@ def _yahoo_status(data_dir: PathLike | None) -> str:
     return "\n  ".join(days) or f"Not here; put your copy in $FBGYM_DATA/{yahoo_files.FOLDER}"
 
 
-SHELF = {
+DATASETS = {
+    "kuairec": _downloadable(KUAIREC, load_kuairec),
     "lastfm": _downloadable(LASTFM, load_lastfm),
     "movielens": _downloadable(MOVIELENS, load_movielens),
     "open-bandit": _downloadable(OPEN_BANDIT, load_open_bandit),

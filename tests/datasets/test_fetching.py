@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import fbgym
+from fbgym.datasets import download
 from fbgym.datasets.cache import prepared
 from fbgym.datasets.locate import Dataset, locate, read_bytes
 
@@ -25,6 +26,7 @@ def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("FBGYM_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("FBGYM_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(download, "_PAUSES", (0, 0, 0, 0))
     return tmp_path / "cache"
 
 
@@ -96,7 +98,7 @@ def test_a_users_copy_is_taken_before_any_download(server, tmp_path, monkeypatch
     (tmp_path / "toy.zip").write_bytes(server.archive)
     assert fetch(server.dataset, tmp_path) == CONTENT
     monkeypatch.setenv("FBGYM_DATA", str(tmp_path))
-    assert fetch(replace(server.dataset, sha256=None)) == CONTENT
+    assert fetch(replace(server.dataset, sha256="another")) == CONTENT
     assert server.requests == 0
 
 
