@@ -1,8 +1,8 @@
 """What an agent sees, what it must do, and how it declares what may be tuned."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NotRequired, Protocol, TypeAlias, TypedDict
+from typing import Any, NotRequired, Protocol, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,10 @@ class Observation(TypedDict):
     user_features: NotRequired[NDArray[np.float32]]  # (p,)
 
 
+# Several rounds: the keys of an `Observation`, each an array with a leading axis for the round.
+Batch: TypeAlias = Mapping[str, NDArray[Any]]
+
+
 class Agent(Protocol):
     """Any class with these two methods and `__init__(problem, rng, **params)`."""
 
@@ -26,6 +30,40 @@ class Agent(Protocol):
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         """Learn from the reward of any slot, whether `act` chose it or not."""
+
+
+# Each optional method of an agent, and the methods that it is called in place of.
+_STANDS_IN_FOR = {
+    "scores": {"act"},
+    "probabilities": {"act"},
+    "act_batch": {"act", "scores"},
+    "update_batch": {"update"},
+}
+
+
+def optional_method(agent: object, name: str) -> Callable[..., Any] | None:
+    """The agent's `scores`, `probabilities`, `act_batch` or `update_batch`, if it may be used.
+
+    It may not where it is inherited and a method that it stands in for is overridden, since
+    calling it would bypass the override. The caller then falls back on `act` or `update`.
+    """
+    for owner in (agent, *type(agent).__mro__):
+        defined = getattr(owner, "__dict__", {})
+        if name in defined:
+            break
+        if not _STANDS_IN_FOR[name].isdisjoint(defined):
+            return None
+    method = getattr(agent, name, None)
+    return method if callable(method) else None
+
+
+def rounds_of(batch: Batch) -> list[Observation]:
+    """The observation of each round of a batch."""
+    columns = {**batch, "user": batch["user"].tolist()}
+    rounds: Any = [
+        dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)
+    ]
+    return list(rounds)
 
 
 @dataclass(frozen=True)
