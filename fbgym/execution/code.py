@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import site
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -95,7 +94,7 @@ def _files_of(roots: list[Path], name: str) -> Iterator[Path]:
 
 
 def _is_installed(root: Path) -> bool:
-    return root in map(Path, [*site.getsitepackages(), site.getusersitepackages()])
+    return root.name in ("site-packages", "dist-packages")
 
 
 @functools.cache
