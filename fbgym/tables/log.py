@@ -1,7 +1,7 @@
 """What was shown and clicked, visit by visit: the form that every click log is read into."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import Any
 
 from fbgym.arrays import Floats, Ints, Labels, Sparse
@@ -9,19 +9,20 @@ from fbgym.arrays import Floats, Ints, Labels, Sparse
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Events:
-    """A stretch of n visits, in the order of time. The arrays may be memory maps."""
+    """A block of n visits, in the order of time. The arrays may be memory maps."""
 
     users: Ints  # (n,)
     pools: Ints  # (n,): rows of `ClickLog.pools`
     shown: Ints  # (n,): an item of the event's pool
-    clicks: Ints  # (n,): 0 or 1
+    clicks: Ints | Floats  # (n,): 0 or 1; as floats, any finite reward
     user_features: Floats | None = None  # (n, p)
     propensities: Floats | None = None  # (n,): the chance of showing that item; None is uniform
+    positions: Ints | None = None  # (n,): where on the page it was, numbered from 0
 
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, rows: slice) -> "Events":
+    def __getitem__(self, rows: slice | Ints) -> "Events":
         fields: dict[str, Any] = {
             name: None if column is None else column[rows] for name, column in vars(self).items()
         }
@@ -33,8 +34,9 @@ class ClickLog:
     """Users and items are numbered in the order of their ids. Readers drop unusable events."""
 
     # `[events]` for a log in memory. A longer one is any picklable iterable that can be
-    # walked again and again, and gives its own `digest` and `user_feature_limit`.
-    stretches: Iterable[Events]
+    # iterated more than once, and gives its own `digest` and `user_feature_limit`.
+    blocks: Iterable[Events] = ()
+    stretches: InitVar[Iterable[Events] | None] = None
     n_events: int
     pools: Ints  # (n_pools, C): distinct items, and -1 to pad
     user_ids: Labels
@@ -44,7 +46,11 @@ class ClickLog:
     influence: Floats | None = None  # W itself, such as that of groups; used if there is no graph
     # The chance of a click on each of (n, C) items, where it is known. Picklable.
     truth: Callable[[Events, Ints], Floats] | None = None
-    real: bool = True  # False if a seed drew the log
-    digest: str | None = None  # of the events; None has them hashed
-    user_feature_limit: float | None = None  # no user feature is larger in size; None has it found
+    real: bool = True  # False if the log is simulated, so that each seed draws another
+    digest: str | None = None  # a hash of the events; by default it is computed from them
+    user_feature_limit: float | None = None  # the largest absolute user feature; likewise
     notes: tuple[str, ...] = ()  # what was dropped or filled in, with counts
+
+    def __post_init__(self, stretches: Iterable[Events] | None) -> None:
+        if stretches is not None:
+            object.__setattr__(self, "blocks", stretches)

@@ -57,7 +57,7 @@ def reads(monkeypatch):
 
 
 def column(log, name):
-    return np.concatenate([getattr(events, name) for events in log.stretches])
+    return np.concatenate([getattr(events, name) for events in log.blocks])
 
 
 def assert_holds(log, days):
@@ -262,7 +262,7 @@ def test_the_cache_takes_under_40_bytes_an_event(tmp_path, cache):
     simulate_day(1, 9000).write(tmp_path, packed=False)
     log = load_yahoo(tmp_path)
     assert sum(file.stat().st_size for file in cache.iterdir()) < 40 * 9000
-    assert len(pickle.dumps(log.stretches)) < 9000 * 4
+    assert len(pickle.dumps(log.blocks)) < 9000 * 4
 
 
 def test_an_interruption_loses_only_the_day_being_read(folder, cache, reads, monkeypatch):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import fbgym
 from fbgym.envs.env import RecommendationEnv
 from fbgym.envs.rounds import combine
 from fbgym.envs.sources.replay import replay_source
@@ -39,7 +40,7 @@ def make_log(n_events, preferences=UNIFORM, **fields):
         propensities=None if preferences is UNIFORM else chances[pools, slots],
     )
     return ClickLog(
-        stretches=[events],
+        blocks=[events],
         n_events=n_events,
         pools=POOLS,
         user_ids=np.arange(4),
@@ -82,7 +83,7 @@ def test_the_estimate_agrees_with_the_known_truth(replayed, policy):
     rewards, accepted = picked(rounds.rewards, slots), picked(rounds.accepted, slots)
     estimate = np.average(rewards, weights=picked(rounds.weights, slots))
     assert estimate == pytest.approx(exact.mean(), rel=0.025)
-    assert rewards[accepted].mean() > 1.1 * exact.mean()  # unweighted, small pools count too much
+    assert rewards[accepted].mean() == pytest.approx(exact.mean(), rel=0.025)  # what is learned
     np.testing.assert_allclose(picked(rounds.means, slots), exact)
 
 
@@ -91,27 +92,93 @@ def test_the_baseline_is_a_random_policys_click_rate(replayed):
     assert replayed[1].baselines.mean() == pytest.approx(exact, rel=0.01)
 
 
-def test_every_candidate_of_a_pool_is_accepted_equally_often(replayed):
+def test_every_candidate_of_every_pool_is_accepted_equally_often(replayed):
     _, rounds = replayed
-    large = rounds[(rounds.items >= 0).all(axis=1)]
-    counts = np.unique(large.items[large.accepted], return_counts=True)[1]
-    np.testing.assert_allclose(counts, np.full(5, counts.mean()), rtol=0.04)
+    sizes = (rounds.items >= 0).sum(axis=1)
+    rates = [
+        (rounds.accepted & (rounds.items == item))[sizes == size].sum() / np.sum(sizes == size)
+        for size in (2, 3, 5)
+        for item in np.unique(rounds.items[sizes == size, :size])
+    ]
+    np.testing.assert_allclose(rates, np.full(10, 1 / rounds.weights.max()), rtol=0.04)
+
+
+def test_the_published_protocol_accepts_every_match_and_weighs_it_by_its_pool():
+    rounds = rounds_of(replay_source(make_log(900), published=True))
+    np.testing.assert_array_equal(rounds.weights[rounds.accepted], (rounds.items >= 0).sum(axis=1))
+
+
+def two_pools(n_events, rng):
+    """Half of the visits have 2 candidates and half 20. Items 0 and 1 are liked only as a pair."""
+    pools = np.array([[0, 1, *[-1] * 18], range(20)])
+    rates = np.array([[0.6, 0.6, *[0] * 18], [0, 0, *[0.45] * 18]])
+    kinds = rng.randint(2, size=n_events)
+    shown = (rng.random_sample(n_events) * np.array([2, 20])[kinds]).astype(int)
+    clicks = (rng.random_sample(n_events) < rates[kinds, shown]).astype(int)
+    return pools, rates, Events(users=0 * kinds, pools=kinds, shown=shown, clicks=clicks)
+
+
+@pytest.mark.parametrize(
+    ("name", "params"), [("item-ucb", {"alpha": 0.3}), ("linucb-disjoint", {"alpha_item": 0.5})]
+)
+def test_a_learning_agent_earns_its_live_click_rate_when_pools_differ_in_size(name, params):
+    rng = np.random.RandomState(0)
+    pools, rates, events = two_pools(60_000, rng)
+    log = ClickLog(
+        blocks=[events],
+        n_events=len(events),
+        pools=pools,
+        user_ids=np.arange(1),
+        item_ids=np.arange(20),
+        item_features=np.ones((20, 1)),
+    )
+
+    def replayed_rate(published):
+        env = RecordScore(RecommendationEnv(lambda: replay_source(log, published=published)))
+        agent = fbgym.make_agent(name, env.unwrapped.problem, **params)
+        obs, _ = env.reset(seed=0)
+        for _ in range(len(events)):
+            action = agent.act(obs)
+            following, reward, _, _, info = env.step(action)
+            if info["accepted"]:
+                agent.update(obs, action, reward)
+            obs = following
+        return env.score * events.clicks.mean()
+
+    agent, live = fbgym.make_agent(name, replay_source(log).problem, **params), []
+    for kind in rng.randint(2, size=len(events) // 20):
+        mask = (pools[kind] >= 0).astype(np.int8)
+        obs = {"user": 0, "items": pools[kind], "features": np.float32(mask[:, None]), "mask": mask}
+        action = agent.act(obs)
+        agent.update(obs, action, float(rng.random_sample() < rates[kind, action]))
+        live.append(rates[kind, action])
+    assert replayed_rate(published=False) == pytest.approx(np.mean(live), abs=0.04)
+    assert replayed_rate(published=True) < np.mean(live) - 0.1  # it learns from the small pool
+
+
+def test_rewards_that_are_not_clicks_are_paid_as_they_are():
+    log = make_log(50)
+    rewards = np.linspace(-1, 3, 50)
+    log = replace(log, blocks=[replace(log.blocks[0], clicks=rewards)])
+    source = replay_source(log, published=True)
+    assert not source.problem.clicks
+    np.testing.assert_array_equal(rounds_of(source).rewards.sum(axis=1), rewards)
 
 
 def test_uniform_propensities_change_nothing():
     log = make_log(900)
-    (events,) = log.stretches
+    (events,) = log.blocks
     stated = replace(events, propensities=1 / np.array([2, 3, 5])[events.pools])
-    plain, other = (rounds_of(replay_source(replace(log, stretches=[e]))) for e in (events, stated))
+    plain, other = (rounds_of(replay_source(replace(log, blocks=[e]))) for e in (events, stated))
     for name in ("accepted", "weights", "baselines"):
         np.testing.assert_allclose(getattr(other, name), getattr(plain, name))
 
 
-def test_a_tiny_propensity_gets_a_note():
-    log = make_log(900, SKEWED)
-    assert not replay_source(log).notes
-    log.stretches[0].propensities[log.stretches[0].pools == 0] = 0.001
-    assert "only 0.002 times the accepted events" in replay_source(log).notes[0]
+def test_a_note_says_how_much_of_the_log_is_kept():
+    log = make_log(30_000)
+    assert not replay_source(log, published=True).notes
+    kept = f"candidates vary, so a replay keeps {100 * (2 + 3 + 5) / 15:.0f}% of the events"
+    assert kept in replay_source(log).notes[0]
 
 
 def play(env, choose):
@@ -131,14 +198,14 @@ def test_abstaining_through_padded_slots_gains_nothing():
     assert score == pytest.approx(1, abs=0.05)
     means = [RATES[:, pool[pool >= 0]].mean() for pool in POOLS]
     assert choosy == pytest.approx(1 - means[1] / sum(means), abs=0.05)
-    assert accepted == pytest.approx(20_000 * (1 / 2 + 1 / 3 + 1 / 5) / 3, rel=0.05)
+    assert accepted == pytest.approx(20_000 / 5, rel=0.05)
     assert fewer < accepted
 
 
 def test_a_step_pays_only_for_the_item_that_was_shown():
     log = make_log(60)
-    (events,) = log.stretches
-    env = RecommendationEnv(lambda: replay_source(log))
+    (events,) = log.blocks
+    env = RecommendationEnv(lambda: replay_source(log, published=True))
     obs, _ = env.reset(seed=3)
     for user, pool, shown, click in zip(*list(vars(events).values())[:4], strict=True):
         offered = env.item_ids[obs["items"][obs["mask"] == 1]]
@@ -167,10 +234,8 @@ def test_each_event_may_have_its_own_pool_and_user_features():
     pools = np.argsort(rng.random_sample((30, 7)))[:, :3]
     log = make_log(30)
     described = 9 * rng.standard_normal((30, 6))
-    events = replace(
-        log.stretches[0], pools=np.arange(30), shown=pools[:, 2], user_features=described
-    )
-    log = replace(log, pools=pools, stretches=[events[:11], events[11:]])
+    events = replace(log.blocks[0], pools=np.arange(30), shown=pools[:, 2], user_features=described)
+    log = replace(log, pools=pools, blocks=[events[:11], events[11:]])
     env = RecommendationEnv(lambda: replay_source(log))
     obs, _ = env.reset(seed=0)
     for pool, features in zip(pools, described, strict=True):
@@ -194,7 +259,7 @@ def test_the_graph_follows_the_users_to_their_new_numbers():
 def test_the_digest_covers_the_last_event():
     log = make_log(50)
     before = replay_source(log, horizon=5).digest
-    log.stretches[0].clicks[-1] ^= 1
+    log.blocks[0].clicks[-1] ^= 1
     assert replay_source(log, horizon=5).digest != before
 
 

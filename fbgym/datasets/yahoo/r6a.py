@@ -47,7 +47,7 @@ def load_yahoo(
         ]
     digests = (part.digest.encode() for part in (*tables, *users))
     return ClickLog(
-        stretches=_Days(tables, users, pools),
+        blocks=_Days(tables, users, pools),
         n_events=sum(table.n_rows for table in tables),
         pools=pools,
         user_ids=np.arange(len(groups)),

@@ -25,7 +25,7 @@ CLICK_RATE = 0.03
 _N_VISITORS = 4000
 _N_LATENT = 3
 _QUALITY, _AFFINITY, _LATENT = 0.25, 1.0, 0.45  # the three terms' sizes
-_STRETCH = 1 << 14  # events drawn at a time, each lot from a stream of its own
+_BLOCK = 1 << 14  # events drawn at a time, each block from a stream of its own
 
 
 def simulate_log(world_seed: int, n_groups: int) -> ClickLog:
@@ -39,7 +39,7 @@ def simulate_log(world_seed: int, n_groups: int) -> ClickLog:
     groups = group_users(visitors, n_groups)
     world = _World(world_seed, visitors, groups.of(visitors), pools, rates.clip(max=0.5).round(6))
     return ClickLog(
-        stretches=world,
+        blocks=world,
         n_events=N_EVENTS,
         pools=pools,
         user_ids=np.arange(len(groups)),
@@ -86,7 +86,7 @@ def _segment_rates(rng: np.random.RandomState, articles: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _World:
-    """Draws the log's events whenever it is walked, so that none has to be kept."""
+    """Draws the log's events whenever it is iterated, so that none has to be kept."""
 
     seed: int
     visitors: Floats  # (n_visitors, 6)
@@ -97,9 +97,9 @@ class _World:
     def __iter__(self) -> Iterator[Events]:
         sizes = np.count_nonzero(self.pools >= 0, axis=1)
         chances = self.visitors[:, 1:] @ self.rates
-        for start in range(0, N_EVENTS, _STRETCH):
+        for start in range(0, N_EVENTS, _BLOCK):
             rng = stable_stream(self.seed, f"events from {start}")
-            times = np.arange(start, min(start + _STRETCH, N_EVENTS))
+            times = np.arange(start, min(start + _BLOCK, N_EVENTS))
             pools = times * len(self.pools) // N_EVENTS
             visitors = rng.randint(len(self.visitors), size=len(times), dtype=np.int64)
             slots, luck = rng.random_sample((2, len(times)))

@@ -1,9 +1,12 @@
-"""Rounds from a click log, by the unbiased replay of Li et al. 2011.
+"""Rounds from a click log, by the rejection sampling of Li et al. 2011.
 
-The log showed an item with chance p from a pool of K, so its lift over a uniform choice is pK.
-A match is accepted with chance (least lift) / pK. Every candidate is then accepted equally
-often, (least lift) / K of the time, and an accepted event weighs the inverse of that.
-In a uniform log every lift is 1: each match is accepted, and weighs K.
+The log showed an item with propensity p, which is 1/K in a uniform pool of K. A pick that matches
+it is accepted with probability min(p) / p. Any pick in any event is then accepted with probability
+min(p), so an agent learns from the stream that it would meet live. An accepted event's weight in
+the score is the inverse of that probability.
+
+The published protocol for uniform logs accepts every match and weighs it by K. Its score is as
+unbiased for a fixed policy, but a learning agent sees too many events from small pools.
 """
 
 from collections.abc import Iterator
@@ -12,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbgym import checks
-from fbgym.arrays import Ints, Matrix
+from fbgym.arrays import Floats, Ints, Matrix
 from fbgym.datasets.cache import content_key
 from fbgym.envs.rounds import Rounds, logged
 from fbgym.envs.source import (
@@ -31,10 +34,10 @@ from fbgym.problem import Problem
 from fbgym.tables.log import ClickLog, Events
 
 _NO_ANSWER = -2
-_FEW_ACCEPTED = 0.1  # a least lift below this gets a note
 
 
-def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
+def replay_source(log: ClickLog, horizon: int | None = None, published: bool = False) -> Source:
+    """The replay of a log. With `published`, small pools are accepted more often than large."""
     if log.n_events == 0:
         raise DataError("The log has no usable event. " + " ".join(log.notes))
     horizon = horizon_within(horizon, log.n_events)
@@ -44,14 +47,17 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
     influence, adjacency = _graphs(log, user_order)
     features = log.item_features[item_order].astype(np.float32, order="C")
     sizes = np.count_nonzero(log.pools >= 0, axis=1)
-    opening = next(iter(log.stretches))
-    least_lift = 1.0 if opening.propensities is None else _least_lift(log, sizes)
-    notes = log.notes
-    if least_lift < _FEW_ACCEPTED:
-        notes += (
-            f"The smallest propensity is {least_lift:.2g} of a uniform choice's, so an agent has "
-            f"only {least_lift:.2g} times the accepted events that a uniform log would give.",
-        )
+    opening = next(iter(log.blocks))
+    scales = sizes if published else np.full_like(sizes, sizes.max())
+    least, notes = 1.0, log.notes
+    if opening.propensities is not None or (scales != sizes).any():
+        least, kept = _rejection(log, sizes, scales)
+        if 1 - kept > max(0.01, 1 / log.n_events):
+            cause = "numbers of candidates" if opening.propensities is None else "propensities"
+            notes += (f"The {cause} vary, so a replay keeps {100 * kept:.2g}% of the events",)
+    clicks = opening.clicks.dtype.kind != "f" or all(
+        np.isin(events.clicks, (0, 1)).all() for events in log.blocks
+    )
     return Source(
         problem=Problem(
             n_users=n_users,
@@ -62,7 +68,7 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
             influence=influence,
             adjacency=adjacency,
             n_user_features=0 if opening.user_features is None else opening.user_features.shape[1],
-            clicks=True,
+            clicks=clicks,
             max_feature_norm=longest_row(features),
         ),
         metric=CLICK_RATE_RATIO,
@@ -70,7 +76,8 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
         draw=_Replay(
             log=log,
             sizes=sizes,
-            least_lift=least_lift,
+            scales=scales,
+            least=least,
             user_index=np.argsort(user_order),
             item_index=np.append(np.argsort(item_order), -1),
             item_order=item_order,
@@ -81,7 +88,7 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
         real_log=log.real,
         user_ids=log.user_ids[user_order],
         item_ids=log.item_ids[item_order],
-        digest=log.digest or content_key(_integers(log)),
+        digest=log.digest or content_key(_contents(log, clicks)),
         notes=notes,
     )
 
@@ -90,13 +97,14 @@ def replay_source(log: ClickLog, horizon: int | None = None) -> Source:
 class _Replay:
     log: ClickLog
     sizes: Ints  # of each pool
-    least_lift: float
-    user_index: Ints  # the log's numbers to ours
+    scales: Ints  # each pool's propensities are multiplied by this before they are compared
+    least: float  # the smallest scaled propensity
+    user_index: Ints  # from the log's numbers to the environment's
     item_index: Ints  # likewise; its last entry takes -1 to -1
-    item_order: Ints  # ours to the log's
+    item_order: Ints  # from the environment's numbers to the log's
 
     def __call__(self, rng: np.random.RandomState) -> Iterator[Rounds]:
-        for events in self.log.stretches:
+        for events in self.log.blocks:
             for start in range(0, len(events), BLOCK):
                 yield self._rounds(events[start : start + BLOCK], rng)
 
@@ -104,10 +112,12 @@ class _Replay:
         items = shuffled_slots(rng, self.item_index.take(self.log.pools.take(events.pools, axis=0)))
         shown, sizes = self.item_index.take(events.shown), self.sizes.take(events.pools)
         baselines = clicks = np.array(events.clicks, dtype=np.float64)
+        scales = self.scales.take(events.pools)
+        if events.propensities is not None or (scales != sizes).any():
+            scaled = _scaled_propensities(events, sizes, scales)
+            shown[rng.random_sample(len(events)) * scaled > self.least] = _NO_ANSWER
         if events.propensities is not None:
-            lifts = events.propensities * sizes
-            shown[rng.random_sample(len(events)) * lifts > self.least_lift] = _NO_ANSWER
-            baselines = clicks / lifts
+            baselines = clicks / (events.propensities * sizes)
         means = None
         if self.log.truth is not None:
             means = self.log.truth(events, self.item_order.take(items)) * (items >= 0)
@@ -117,7 +127,7 @@ class _Replay:
             items,
             shown,
             clicks,
-            weights=sizes / self.least_lift,
+            weights=scales / self.least,
             baselines=baselines,
             means=means,
             user_features=None if described is None or not described.size else described,
@@ -133,7 +143,7 @@ def _graphs(log: ClickLog, order: Ints) -> tuple[Matrix, Matrix]:
 
 def _arrivals(log: ClickLog, horizon: int) -> Ints:
     arrivals = np.zeros(len(log.user_ids), dtype=np.int64)
-    for events in log.stretches:
+    for events in log.blocks:
         arrivals += np.bincount(events.users[:horizon], minlength=len(arrivals))
         horizon -= len(events)
         if horizon <= 0:
@@ -141,23 +151,31 @@ def _arrivals(log: ClickLog, horizon: int) -> Ints:
     return arrivals
 
 
-def _least_lift(log: ClickLog, sizes: Ints) -> float:
-    """Over the whole log, so that the rounds do not depend on the horizon."""
-    return min(
-        float((events.propensities * sizes[events.pools]).min())
-        for events in log.stretches
-        if events.propensities is not None
-    )
+def _scaled_propensities(events: Events, sizes: Ints, scales: Ints) -> Floats:
+    return scales / sizes if events.propensities is None else events.propensities * scales
+
+
+def _rejection(log: ClickLog, sizes: Ints, scales: Ints) -> tuple[float, float]:
+    """The smallest scaled propensity, and the share of events that rejection sampling keeps.
+
+    Both cover the whole log, so that the rounds do not depend on the horizon.
+    """
+    least, inverses = np.inf, 0.0
+    for events in log.blocks:
+        scaled = _scaled_propensities(events, sizes[events.pools], scales[events.pools])
+        least, inverses = scaled.min(initial=least), inverses + np.sum(1 / scaled)
+    return float(least), float(least * inverses / log.n_events)
 
 
 def _largest_user_feature(log: ClickLog) -> float:
-    tables = (events.user_features for events in log.stretches)
+    tables = (events.user_features for events in log.blocks)
     largest = (np.abs(table).max(initial=1) for table in tables if table is not None)
     return float(np.float32(max(largest, default=1)))
 
 
-def _integers(log: ClickLog) -> Iterator[bytes]:
+def _contents(log: ClickLog, clicks: bool) -> Iterator[bytes]:
     yield log.pools.astype("<i4").tobytes()
-    for events in log.stretches:
-        for column in (events.users, events.pools, events.shown, events.clicks):
+    for events in log.blocks:
+        for column in (events.users, events.pools, events.shown):
             yield column.astype("<i4").tobytes()
+        yield events.clicks.astype("<i4" if clicks else "<f4").tobytes()

@@ -18,8 +18,8 @@ def real(
 ) -> Source:
     if horizon is not None:  # before minutes of preparing
         checks.count("horizon", horizon)
-    return replay_source(load_yahoo(data_dir, days, n_groups), horizon)
+    return replay_source(load_yahoo(data_dir, days, n_groups), horizon, published=True)
 
 
 def simulated(world_seed: int = 0, horizon: int | None = None, n_groups: int = N_GROUPS) -> Source:
-    return replay_source(simulate_log(world_seed, n_groups), horizon)
+    return replay_source(simulate_log(world_seed, n_groups), horizon, published=True)
