@@ -45,11 +45,12 @@ def load_movielens(data_dir: PathLike | None = None) -> Interactions:
 
 def _prepare(folder: Folder) -> Arrays:
     from fbgym.tables.column import places_among
-    from fbgym.tables.encoding import encode
     from fbgym.tables.own_interactions import read_interactions
     from fbgym.tables.table import open_table
+    from fbgym.tables.vectors import encode
 
-    data = read_interactions(folder / "ratings.csv", [USER, ITEM, RATING], THRESHOLD)
+    ratings = open_table("ratings.csv", folder / "ratings.csv", [USER, ITEM, RATING])
+    data = read_interactions(ratings, THRESHOLD)
     described = {}
     for name, wanted in ("movies.csv", ["title", "genres"]), ("tags.csv", ["tag"]):
         table = open_table(name, folder / name, [ITEM])

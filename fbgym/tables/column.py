@@ -1,6 +1,8 @@
 """One column of a user's table, and its meaning as ids or as numbers."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,7 +14,16 @@ from numpy.typing import NDArray
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError
 
-_MISSING = r"(?i)^(|#?n/?a|<na>|nan|nat|null|none|\\N|[-?.])$"
+_NULLS = r"|#?[Nn]/[Aa]|<NA>|\\N|[-?.]|[(<](null|NULL)[)>]|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
+MISSING = rf"(?i)^({_NULLS}|#?na|nan|nat|null|none)$"
+# Among names, only what programs write: "Nan" and "Nat" are people.
+_MISSING_NAME = rf"^({_NULLS}|NA|nan|NaN|NAN|NaT|null|Null|NULL|none|None|NONE|nil|undefined)$"
+_FLAGS = r"t|y|on|wahr|vrai", r"f|n|off|falsch|faux"
+_ROUNDED = (
+    "is an id that a spreadsheet or a column of floats has rounded, so different ids may have "
+    "merged. Export the table again with that column as text."
+)
+_SCIENTIFIC = r"^-?\d([.,]\d+)?[eE]\+\d+$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([,.'\p{Zs}]\d{3})+([,.]\d+)?$"  # 1,234 or 1.234,5 or 1 234
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
@@ -24,9 +35,12 @@ class Column:
 
     table: str
     name: str
-    texts: Any  # an Arrow array of the distinct cells, trimmed
-    codes: Ints  # each row's place in `texts`
+    texts: Any  # an Arrow array of the distinct cells, trimmed and in Unicode's form NFC
+    codes: Ints  # each row's index into `texts`
     was_text: bool = False  # whether a DataFrame held it as text
+    categorical: bool = False  # whether it holds labels, even where they look like numbers
+    decimal_commas: bool = False  # whether "1,5" is known to be 1.5
+    single_precision: bool = False  # whether it was float32, which rounds integers past 2**24
 
     def __getitem__(self, rows: Bools | Ints) -> "Column":
         codes = self.codes[rows]
@@ -43,7 +57,7 @@ class Column:
 
     def missing(self) -> Bools:
         """For each distinct cell, whether it is empty or reads like NA."""
-        return self.matches(_MISSING)
+        return self.matches(MISSING)
 
     def refuse(self, wrong: Bools, cause: str) -> NoReturn:
         """Name the first of the `wrong` rows."""
@@ -54,25 +68,51 @@ class Column:
         )
 
 
-def column_of(table: str, name: str, cells: Any) -> Column:
+def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -> Column:
     """From a pandas Series or an Arrow array."""
-    in_frame = isinstance(cells, pd.Series)
-    if in_frame:
-        try:
-            cells = pa.array(cells)
-        except (pa.ArrowException, OverflowError):  # numbers and text in one column
-            cells = pa.array(cells.map(str, na_action="ignore"))
+    in_frame, cells = isinstance(cells, pd.Series), _as_arrow(cells)
+    categorical = hasattr(cells.type, "value_type") and not getattr(cells.type, "ordered", False)
     if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+        whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        cells = _as_arrow(whole.dictionary).take(whole.indices)
     was_text = in_frame and cells.type in (pa.string(), pa.large_string())
     try:
         if hasattr(cells.type, "value_type"):  # lists, such as tags or candidates
             cells = pc.binary_join(cells.cast(pa.list_(pa.string())), "|")
         distinct, codes = _distinct(cells)
-        texts, merged = _distinct(pc.utf8_trim_whitespace(_as_text(distinct).fill_null("")))
-    except pa.ArrowException as error:
-        raise DataError(f"{table}, column {name!r}, holds neither numbers nor text") from error
-    return Column(table, name, texts, merged[codes], was_text)
+        texts = _as_text(distinct)
+    except pa.ArrowException:  # lists of lists, records or bytes
+        objects = [None if cell is None else str(cell) for cell in cells.to_pylist()]
+        texts, codes = _distinct(pa.array(objects, pa.string()))
+    clean = pc.utf8_trim_whitespace(texts.fill_null(""))
+    if not pc.all(pc.string_is_ascii(clean)).as_py():
+        clean = pc.utf8_normalize(pc.utf8_trim(clean, "\ufeff\u200b"), "NFC")
+    if not clean.equals(texts):
+        clean, merged = _distinct(clean)
+        codes = merged[codes]
+    single = cells.type == pa.float32()
+    return Column(table, name, clean, codes, was_text, categorical, decimal_commas, single)
+
+
+def _as_arrow(cells: Any) -> Any:
+    """Pandas prints the types that Arrow cannot, such as intervals, periods and UUIDs."""
+    if isinstance(cells, pd.Series):
+        if isinstance(cells.dtype, pd.SparseDtype):
+            cells = cells.astype(cells.dtype.subtype)
+        try:
+            cells = pa.array(cells)
+        except (pa.ArrowException, OverflowError, TypeError):  # numbers and text in one column
+            cells = pa.array(cells.astype(object).map(str, na_action="ignore"))
+    if isinstance(cells.type, pa.BaseExtensionType):
+        series = cells.to_pandas()
+        if isinstance(series.dtype, pd.PeriodDtype):
+            return pa.array(series.dt.start_time.astype(str).mask(series.isna()))
+        if series.dtype == object:
+            series = pd.Series(cells.to_pylist(), dtype=object)
+        return pa.array(
+            series.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True
+        )
+    return cells
 
 
 def _distinct(cells: Any) -> tuple[Any, Ints]:
@@ -86,6 +126,7 @@ def _distinct(cells: Any) -> tuple[Any, Ints]:
 
 def _as_text(cells: Any) -> Any:
     if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
         whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**53))
         if pc.all(whole).as_py():  # integers that a missing value turned into floats
             cells = cells.cast(pa.int64())
@@ -93,40 +134,64 @@ def _as_text(cells: Any) -> Any:
 
 
 def labels(column: Column) -> tuple[Labels, Ints]:
-    """The distinct ids in order, and each row's place among them: -1 where it has none."""
+    """The distinct ids in order, and each row's index among them: -1 where it has none."""
     texts = _id_texts(column)
-    distinct = texts.unique().drop_null()
+    missing = _matches(texts, MISSING)
+    if not _matches(texts.filter(~missing), r"^-?\d+$").all():
+        missing = _matches(texts, _MISSING_NAME)
+        if _matches(texts.filter(~missing), r"^\pL\pL$").all():  # among country codes, Namibia
+            missing &= ~_matches(texts, "^NA$")
+    distinct = texts.filter(~missing).unique()
     if integers := _matches(distinct, _INTEGER).all():
         distinct = distinct.cast(pa.int64())
     distinct = distinct.sort()
     ids = distinct.cast(pa.string()) if integers and column.was_text else distinct
-    return _array(ids), _places(texts, distinct)[column.codes]
+    return _array(ids), _indexes(texts, distinct)[column.codes]
 
 
 def places_among(ids: Labels, column: Column) -> Ints:
-    """Each row's place among `ids`: -1 where it has no id, or another."""
-    return _places(_id_texts(column), pa.array(ids))[column.codes]
+    """Each row's index among `ids`: -1 where it has no id, or another."""
+    return _indexes(_id_texts(column), pa.array(ids))[column.codes]
 
 
-def _places(texts: Any, ids: Any) -> Ints:
+def _indexes(texts: Any, ids: Any) -> Ints:
     return _array(pc.index_in(texts, ids.cast(pa.string())).fill_null(-1))
 
 
 def _id_texts(column: Column) -> Any:
-    """Among numbers, NA is a gap; among names it may be somebody's."""
-    texts, missing = column.texts, column.missing()
-    if (broken := _matches(texts, r"[\r\n]")).any():
+    """One spelling for each id: 1.0, 1e+00 and a spreadsheet's ="1" are all 1."""
+    if column.single_precision and (large := np.abs(parsed(column)[0]) >= 2**24).any():
+        column.refuse(large[column.codes], _ROUNDED)
+    if not column.matches(r"[\r\n.,+=]").any():
+        return column.texts
+    if (broken := column.matches(r"[\r\n]")).any():
         column.refuse(broken[column.codes], "runs over several lines. Close its quotation mark.")
-    if (missing | _matches(texts, r"^-?\d+\.0$")).all():  # as pandas writes integers with a gap
-        texts = pc.replace_substring(texts, ".0", "")
-    elif not (missing | _matches(texts, r"^-?\d+$")).all():
-        missing = _array(pc.equal(texts, ""))
-    return pc.if_else(missing, None, texts)
+    texts = pc.replace_substring_regex(column.texts, r'^="(.*)"$', r"\1")
+    texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,](00?|0{4,})$", r"\1")  # not 1.000
+    if (scientific := _matches(texts, _SCIENTIFIC)).any():
+        exact = list(map(_exact_integer, texts.filter(scientific).to_pylist()))
+        texts = pc.replace_with_mask(texts, scientific, pa.array(exact, pa.string()))
+    if texts.null_count:
+        column.refuse(_array(texts.is_null())[column.codes], _ROUNDED)
+    return texts
+
+
+def _exact_integer(text: str) -> str | None:
+    """The id that 1e+05 or 1.25E+02 stands for. None if digits may be lost, as in 9.78E+12."""
+    number = Decimal(text.replace(",", "."))
+    n_digits = len(number.as_tuple().digits)
+    by_r = "e" in text and n_digits <= 3 and number.adjusted() < 10  # R shortens round numbers
+    complete = n_digits > number.adjusted()
+    return f"{number.normalize():f}" if by_r or (complete and abs(number) < 2**53) else None
 
 
 def numbers(column: Column) -> Floats:
     """Each row's number: NaN where it is missing or infinite. Other text is refused."""
     values, unread = parsed(column)
+    for value, words in zip((1, 0), _FLAGS, strict=True):
+        if unread.any():
+            flags = column.matches(f"(?i)^({words})$")
+            values[flags], unread = value, unread & ~flags
     if unread.any():
         column.refuse(unread[column.codes], "is not a number. Correct it, or leave the cell empty.")
     return values[column.codes]
@@ -134,6 +199,9 @@ def numbers(column: Column) -> Floats:
 
 def parsed(column: Column) -> tuple[Floats, Bools]:
     """For each distinct cell, its finite number or NaN, and whether it is other text."""
+    with suppress(pa.ArrowInvalid):  # the quick case
+        values = _array(column.texts.cast(pa.float64()))
+        return np.where(np.isfinite(values), values, np.nan), np.zeros(len(values), dtype=bool)
     texts = pc.replace_substring(pc.replace_substring(column.texts, ",", "."), "−", "-")
     for word, digit in ("true|yes", "1"), ("false|no", "0"):
         texts = pc.replace_substring_regex(texts, f"(?i)^({word})$", digit)

@@ -20,7 +20,7 @@ def read_graph(
     checks.one_of("directed", directed, (False, True))
     if given is None:
         return None, ()
-    table = open_table("graph", given, roles)
+    table = open_table("graph", given, roles, ids=user_ids)
     columns, _ = table.read()
     sources, targets = (places_among(user_ids, columns[end]) for end in ("source", "target"))
     weights = numbers(columns["weight"]) if "weight" in columns else np.ones(len(sources))

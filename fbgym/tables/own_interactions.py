@@ -1,6 +1,6 @@
 """A user's table of interactions."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,15 +9,49 @@ from fbgym.arrays import Bools, Ints
 from fbgym.errors import DataError, SettingError
 from fbgym.tables.column import Column, counted, labels, numbers
 from fbgym.tables.interactions import Interactions
-from fbgym.tables.roles import TIME, Role
-from fbgym.tables.table import Tabular, open_table
+from fbgym.tables.own_features import FeatureChoice, read_item_features
+from fbgym.tables.own_graph import read_graph
+from fbgym.tables.roles import ITEM, RATING, TIME, USER, of_graph
+from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
 
 
-def read_interactions(
-    given: Tabular, roles: Sequence[Role], threshold: float | None
+def load_interactions(
+    interactions: Tabular,
+    *,
+    graph: Tabular | None = None,
+    item_features: Tabular | None = None,
+    threshold: float | None = None,
+    directed: bool = False,
+    header: bool | None = None,
+    user_column: ColumnName = None,
+    item_column: ColumnName = None,
+    rating_column: ColumnName = None,
+    source_column: ColumnName = None,
+    target_column: ColumnName = None,
+    weight_column: ColumnName = None,
+    feature_item_column: ColumnName = None,
+    feature_columns: ColumnNames = None,
+    category_columns: ColumnNames = None,
+    number_columns: ColumnNames = None,
 ) -> Interactions:
+    """The data of `Interactions-v0`, whose page describes the arguments."""
+    roles = [USER.called(user_column), ITEM.called(item_column), RATING.called(rating_column)]
+    table = open_table("interactions", interactions, roles, header)
+    data = read_interactions(table, threshold)
+    ends = of_graph(source_column, target_column, weight_column, user_column)
+    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
+    features, feature_notes = read_item_features(
+        item_features,
+        ITEM.called(table.header[table.places["item"]]),
+        data.item_ids,
+        FeatureChoice(feature_columns, category_columns, number_columns, feature_item_column),
+    )
+    notes = (*data.notes, *graph_notes, *feature_notes)
+    return replace(data, graph=edges, item_features=features, notes=notes)
+
+
+def read_interactions(table: Table, threshold: float | None) -> Interactions:
     """The clicks in a table with the roles user, item and rating; no features and no graph."""
-    table = open_table("interactions", given, roles)
     unused = [table.header[p] for p in table.others() if not TIME.among([table.header[p]])]
     columns, _ = table.read()
     clicked, rated = _clicks(columns, threshold)
@@ -34,6 +68,7 @@ def read_interactions(
     n_repeats = len(pairs) - len(_distinct(pairs))
     click_users, click_items = np.divmod(_distinct(pairs[clicked]), len(item_ids))
     notes = (
+        *table.sheet.notes,
         *counted((~complete).sum(), "Rows dropped for a missing user, item or rating"),
         *counted(n_repeats, "Rows that repeat a pair, which is a click if any of its rows is"),
     )

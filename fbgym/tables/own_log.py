@@ -2,64 +2,143 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError, SettingError
+from fbgym.tables import roles
 from fbgym.tables.balance import bias_of, kept_chances, may_describe_visitors
 from fbgym.tables.column import Column, counted, labels, numbers
-from fbgym.tables.encoding import encode_rows
-from fbgym.tables.groups import group_users
+from fbgym.tables.groups import N_GROUPS, group_users
 from fbgym.tables.log import ClickLog, Events
+from fbgym.tables.own_features import FeatureChoice, read_item_features
+from fbgym.tables.own_graph import read_graph
 from fbgym.tables.pools import on_offer, read_pools
 from fbgym.tables.roles import Role, plain
-from fbgym.tables.table import Table, Tabular, open_table
-from fbgym.tables.times import moments, time_order
+from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
+from fbgym.tables.times import DATE_ORDERS, event_times, may_be_durations, time_order
+from fbgym.tables.vectors import encode_rows
 
 # Any other column might have been written after the click, and so give it away.
 _USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
-_MOST_WITNESSES = 20  # columns that are left out, but searched for a bias
+_TIME_NAME = re.compile(r"(?i)[\W_]at$|[a-z](?-i:At)$|(^|[\W_])(date|ts|day|when)|stamp|date$")
+_MOST_COVARIATES = 20  # columns that are left out, but searched for a bias
+
+
+def load_log(
+    log: Tabular,
+    *,
+    graph: Tabular | None = None,
+    item_features: Tabular | None = None,
+    directed: bool = False,
+    position: int | str | None = None,
+    n_groups: int = N_GROUPS,
+    allow_bias: bool = False,
+    header: bool | None = None,
+    date_order: str | None = None,
+    item_column: ColumnName = None,
+    click_column: ColumnName = None,
+    user_column: ColumnName = None,
+    time_column: ColumnName | ColumnNames = None,
+    candidates_column: ColumnName = None,
+    propensity_column: ColumnName = None,
+    position_column: ColumnName = None,
+    user_feature_columns: ColumnNames = None,
+    user_category_columns: ColumnNames = None,
+    user_number_columns: ColumnNames = None,
+    source_column: ColumnName = None,
+    target_column: ColumnName = None,
+    weight_column: ColumnName = None,
+    feature_item_column: ColumnName = None,
+    feature_columns: ColumnNames = None,
+    category_columns: ColumnNames = None,
+    number_columns: ColumnNames = None,
+) -> ClickLog:
+    """The data of `Replay-v0`, whose page describes the arguments."""
+    wanted = [
+        roles.ITEM.called(item_column),
+        roles.CLICK.called(click_column),
+        replace(roles.USER, required=graph is not None).called(user_column),
+        *roles.of_time(time_column),
+        roles.CANDIDATES.called(candidates_column),
+        roles.PROPENSITY.called(propensity_column),
+        roles.POSITION.called(position_column),
+    ]
+    table = open_table("log", log, wanted, header)
+    of_users = FeatureChoice(
+        user_feature_columns, user_category_columns, user_number_columns, prefix="user_"
+    )
+    data = _read_events(table, of_users, n_groups, position, allow_bias, date_order)
+    ends = roles.of_graph(source_column, target_column, weight_column, user_column)
+    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
+    features, feature_notes = read_item_features(
+        item_features,
+        roles.ITEM.called(table.header[table.places["item"]]),
+        data.item_ids,
+        FeatureChoice(feature_columns, category_columns, number_columns, feature_item_column),
+    )
+    notes = (*table.sheet.notes, *data.notes, *graph_notes, *feature_notes)
+    return replace(data, graph=edges, item_features=features, notes=notes)
 
 
 def read_log(
     given: Tabular,
     roles: Sequence[Role],
-    user_feature_columns: object,
+    user_feature_columns: ColumnNames,
     n_groups: int,
     position: object,
     allow_bias: bool,
 ) -> ClickLog:
+    table, of_users = open_table("log", given, roles), FeatureChoice(user_feature_columns)
+    return _read_events(table, of_users, n_groups, position, allow_bias, None)
+
+
+def user_feature_places(table: Table, chosen: ColumnNames) -> list[int]:
+    if chosen is not None:
+        return table.named(chosen)
+    return [place for place in table.others() if _USER_FEATURE.match(plain(table.header[place]))]
+
+
+def _read_events(
+    table: Table,
+    of_users: FeatureChoice,
+    n_groups: int,
+    position: object,
+    allow_bias: bool,
+    date_order: str | None,
+) -> ClickLog:
     """The events of a table, in the order of time; no item features and no graph."""
     checks.one_of("allow_bias", allow_bias, (False, True))
-    table = open_table("log", given, roles)
-    if user_feature_columns is None:
-        described = [p for p in table.others() if _USER_FEATURE.match(plain(table.header[p]))]
-    else:
-        described = table.named(user_feature_columns)
+    checks.one_of("date_order", date_order, (None, *DATE_ORDERS))
+    described = user_feature_places(table, of_users.chosen)
     # With no propensities, a column that is left out may show what the log was targeted on.
     vouched = "propensity" in table.places or allow_bias
-    unused = [] if vouched else [p for p in table.others() if p not in described][:_MOST_WITNESSES]
-    columns, traits = table.read([*described, *unused])
+    unused = [] if vouched else [p for p in table.others() if p not in described][:_MOST_COVARIATES]
+    columns, extras = table.read([*described, *unused])
     item_ids, pools, pool_of, shown = _offers(columns)
     values = _values(columns)
+    if "time" in columns:
+        values["time"] = _times(table, columns, date_order)
     offered = on_offer(pools, pool_of, shown)
     usable, notes = _usable(table, columns, values, position, shown, offered)
     if not usable.all():
         columns = {role: column[usable] for role, column in columns.items()}
         values = {role: column[usable] for role, column in values.items()}
-        traits = [column[usable] for column in traits]
+        extras = [column[usable] for column in extras]
         item_ids, pools, pool_of, shown = _offers(columns)
 
-    traits, witnesses = traits[: len(described)], traits[len(described) :]
-    profiles, profile_of, feature_notes = encode_rows(traits, len(shown))
-    user_ids, users, influence = _users(columns.get("user"), profiles, profile_of, n_groups)
+    covariates = extras[len(described) :]
+    extras = of_users.typed(table, described, extras[: len(described)])
+    vectors, vector_of, feature_notes = encode_rows(extras, len(shown))
+    user_ids, users, influence = _users(columns.get("user"), vectors, vector_of, n_groups)
     slots = labels(columns["position"])[1] + 1 if "position" in columns else np.zeros_like(shown)
     clicks, propensities = values["click"].astype(np.int8), values.get("propensity")
     order: Ints = np.arange(len(shown))
     if "time" in values:
-        contents = [users, profile_of, pool_of, shown, clicks, slots]
+        contents = [users, vector_of, pool_of, shown, clicks, slots]
         if propensities is not None:
             contents.append(propensities.view(np.int64))
         order = time_order(values["time"], contents)
@@ -68,7 +147,7 @@ def read_log(
         pools=pool_of[order],
         shown=shown[order],
         clicks=clicks[order],
-        user_features=profiles.astype(np.float32)[profile_of[order]] if profiles.size else None,
+        user_features=vectors.astype(np.float32)[vector_of[order]] if vectors.size else None,
         propensities=None if propensities is None else propensities[order],
     )
 
@@ -77,10 +156,10 @@ def read_log(
         "in one position": slots[order],
         "in one list of candidates": events.pools,
     }
-    if "user" in columns and profiles.size:
-        groups = group_users(profiles, n_groups).of(profiles)
-        contexts["for users of like features"] = groups[profile_of[order]]
-    for column in witnesses:
+    if "user" in columns and vectors.size:
+        groups = group_users(vectors, n_groups).of(vectors)
+        contexts["for users of like features"] = groups[vector_of[order]]
+    for column in covariates:
         if may_describe_visitors(column.codes, shown, clicks):
             contexts[f"for one value of {column.name!r}"] = column.codes[order]
     if bias := bias_of(table, events, pools, item_ids, contexts):
@@ -97,7 +176,7 @@ def read_log(
         item_ids=item_ids,
         item_features=np.zeros((len(item_ids), 0)),
         influence=influence,
-        notes=(*notes, *feature_notes, *_unused_note(table, described, user_feature_columns)),
+        notes=(*notes, *feature_notes, *_unused_note(table, described, of_users.chosen)),
     )
 
 
@@ -110,7 +189,7 @@ def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:
 
 
 def _values(columns: dict[str, Column]) -> dict[str, Floats]:
-    """The click, the propensity and the time of each row, by role; NaN where missing."""
+    """The click and the propensity of each row, by role; NaN where missing."""
     clicks = numbers(columns["click"])
     if (wrong := ~np.isnan(clicks) & (clicks != 0) & (clicks != 1)).any():
         columns["click"].refuse(wrong, "is not a click. Write 0 or 1.")
@@ -123,9 +202,22 @@ def _values(columns: dict[str, Column]) -> dict[str, Floats]:
             columns["propensity"].refuse(
                 wrong, "is not a propensity: the chance of showing the item, in (0, 1]."
             )
-    if "time" in columns:
-        values["time"] = moments(columns["time"])
     return values
+
+
+def _times(table: Table, columns: dict[str, Column], date_order: str | None) -> Floats:
+    column = columns["time"]
+    times = event_times(column, columns.get("time_of_day"), date_order)
+    if "time" in table.unsure:
+        others = [table.header[p] for p in table.others() if _TIME_NAME.search(table.header[p])]
+        if may_be_durations(column, times, beside_a_time=bool(others)):
+            raise DataError(
+                f"{table.name}: {column.name!r} may be a duration, and not when each event "
+                f"happened. Say which column orders the events with time_column= (such as "
+                f"{' or '.join(map(repr, [*others, column.name]))}), or pass time_column=False "
+                "to keep the order of the rows."
+            )
+    return times
 
 
 def _usable(
@@ -159,15 +251,15 @@ def _usable(
 
 
 def _users(
-    column: Column | None, profiles: Floats, profile_of: Ints, n_groups: int
+    column: Column | None, vectors: Floats, vector_of: Ints, n_groups: int
 ) -> tuple[Labels, Ints, Floats | None]:
     """The log's own users; else groups of like features, with their influence; else one user."""
     if column is not None:
         return *labels(column), None
-    if not profiles.size:
-        return np.arange(1), np.zeros(len(profile_of), dtype=np.int32), None
-    groups = group_users(profiles, n_groups)
-    return np.arange(len(groups)), groups.of(profiles)[profile_of], groups.influence()
+    if not vectors.size:
+        return np.arange(1), np.zeros(len(vector_of), dtype=np.int32), None
+    groups = group_users(vectors, n_groups)
+    return np.arange(len(groups)), groups.of(vectors)[vector_of], groups.influence()
 
 
 def _unused_note(table: Table, described: list[int], chosen: object) -> tuple[str, ...]:

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
 
+@lru_cache(maxsize=100_000)
 def plain(name: str) -> str:
-    """`userId`, `User ID` and `user_id` are one name."""
-    return re.sub(r"[\W_]", "", name.casefold()) or name
+    """`userId`, `User ID`, `user_id` and RecBole's `user_id:token` are one name."""
+    return re.sub(r"[\W_]", "", _RECBOLE_TYPE.sub("", name).casefold()) or name
 
 
 @dataclass(frozen=True)
@@ -17,31 +21,65 @@ class Role:
     name: str
     spellings: tuple[str, ...]  # the earliest that is found is taken
     required: bool = True
-    given: object = None  # the column that the user named
+    given: object = None  # the name or position that the user gave; False for no column
     kinds: tuple[str, ...] = ()  # things of which a table must hold only one, or say which it means
 
     def called(self, name: object) -> "Role":
+        if name is False and not self.required:
+            return replace(self, spellings=())
         return replace(self, given=name)
 
     def or_called(self, *names: object) -> "Role":
         """With more spellings, such as the column's name in another table."""
-        more = (str(name) for name in names if name is not None)
+        more = (str(name) for name in names if name is not None and not str(name).isdecimal())
         return replace(self, spellings=(*self.spellings, *more))
 
+    @property
+    def position(self) -> int | None:
+        return int(str(self.given)) if str(self.given).isdecimal() else None
+
     def among(self, header: Sequence[str]) -> list[int]:
+        """Where the role's column is. A number is a position, unless a column has that name."""
         if self.given is not None and str(self.given) in header:
             return [place for place, name in enumerate(header) if name == str(self.given)]
+        if self.position is not None:
+            return [self.position] if self.position < len(header) else []
         names = [plain(name) for name in header]
         for spelling in map(plain, self.spellings if self.given is None else [str(self.given)]):
             if spelling in names:
                 return [place for place, name in enumerate(names) if name == spelling]
         return []
 
+    def named_in(self, row: Sequence[str]) -> list[int]:
+        """As `among`, for a row that may be data, where a number names nothing."""
+        if self.position is None:
+            return self.among(row)
+        sure = self.position < len(row) and self.called(None).is_surely(row[self.position])
+        return [self.position] * sure
+
+    def is_surely(self, name: str) -> bool:
+        """`user` and `member_id` are surely users. `member` may be a flag, or a cell of data."""
+        spelled = plain(name) in map(plain, self.spellings)
+        with_id = spelled and plain(name).endswith("id")
+        return self.given is not None or with_id or plain(name) in (self.name, *_ID_SYSTEMS)
+
     def rivals(self, header: Sequence[str], found: int) -> list[str]:
-        """A column of each kind, if the one that was found is itself only guessed from its kind."""
-        columns = {plain(name).removesuffix("id"): name for name in header}
-        guessed = self.given is None and plain(header[found]).removesuffix("id") in self.kinds
-        return [columns[kind] for kind in self.kinds if guessed and kind in columns]
+        """The other columns that the role could as well mean as the one that was found."""
+        if self.given is not None:
+            return []
+        thing = plain(header[found]).removesuffix("id")
+        others = [name for name in header if plain(name).removesuffix("id") != thing]
+        if thing in ("action", "arm"):  # a bandit's item, or else what a user did to an item
+            ids = [name for name in others if _ID.search(name) and not _CONTEXT.search(plain(name))]
+            ids += [name for name in others if self.among([name]) and name not in ids]
+            return [name for name in ids if not USER.among([name])]
+        for kinds in self.kinds, _MORE_KINDS:
+            if thing in kinds:
+                spelled = (name for name in others if self.among([name]))
+                return [name for name in spelled if plain(name).removesuffix("id") in kinds]
+        if self.name == "user" and not self.is_surely(header[found]):
+            return [name for name in others if self.is_surely(name)]
+        return []
 
 
 def _ids(*things: str) -> tuple[str, ...]:
@@ -49,11 +87,23 @@ def _ids(*things: str) -> tuple[str, ...]:
     return tuple(spelling for thing in things for spelling in (f"{thing}_id", thing))
 
 
-USER = Role("user", (*_ids("user", "customer", "visitor", "member", "reviewer"), "uid"))
+_ID = re.compile(r"(^|[\W_])(?i:id)\b|[a-z]I[dD]\b")
+_ID_SYSTEMS = ("asin", "isbn", "sku", "parentasin")
+_CONTEXT = re.compile(r"^id$|session|request|event|impression|visit|row|log|trace|experiment")
+
+USER = Role(
+    "user",
+    (*_ids("user", "customer", "visitor", "member", "reviewer"), "uid", "username", "profile_id"),
+)
 _ITEM_KINDS = ("movie", "product", "article", "artist", "track", "song", "book", "video")
+# Without "id", these are as often a text or a setting.
+_MORE_KINDS = ("ad", "content", "business", "news", "post", "offer", "game", "recipe", "anime")
 ITEM = Role(
     "item",
-    (*_ids("item", *_ITEM_KINDS, "action", "arm"), "iid", "asin", "isbn", "sku"),
+    (
+        *_ids("item", *_ITEM_KINDS, "action", "arm"),
+        *("iid", *_ID_SYSTEMS, *(f"{kind}_id" for kind in _MORE_KINDS), "ad"),
+    ),
     kinds=_ITEM_KINDS,
 )
 CLICK = Role("click", ("click", "clicked", "is_click", "clicks", "reward", "label"))
@@ -66,7 +116,10 @@ RATING = Role(
 # the time of day.
 TIME = Role(
     "time",
-    ("timestamp", "datetime", "event_time", "time", "date", "ts"),
+    (
+        *("timestamp", "datetime", "event_time", "time", "date", "ts", "event_timestamp"),
+        *("occurred_at", "logged_at", "shown_at", "created_at", "unix_time", "unix_review_time"),
+    ),
     required=False,
     kinds=("time", "date"),
 )
@@ -76,14 +129,20 @@ _ENDS = ("user", "user_id", "node", "id")
 SOURCE = Role(
     "source",
     (
-        *_ids("source", "from", "from_user", "friend", "followee", "trustee", "neighbor"),
-        *("neighbour", "src", "u", *(end + mark for end in _ENDS for mark in "1a")),
+        *_ids("source", "from", "from_user", "from_node", "friend", "followee", "trustee"),
+        *(
+            *_ids("neighbor"),
+            "neighbour",
+            "src",
+            "u",
+            *(end + mark for end in _ENDS for mark in "1a"),
+        ),
     ),
 )
 TARGET = Role(
     "target",
     (
-        *_ids("target", "to", "to_user", "follower", "truster", "trustor"),
+        *_ids("target", "to", "to_user", "to_node", "follower", "truster", "trustor"),
         *("dst", "v", *(end + mark for end in _ENDS for mark in "2b"), *USER.spellings),
     ),
 )
@@ -101,3 +160,16 @@ CANDIDATES = Role("candidates", ("candidates", "candidate_ids", "pool"), require
 def of_graph(source: object, target: object, weight: object, user: object) -> list[Role]:
     """An edge list's roles, from the names given. It may call a user as the main table does."""
     return [SOURCE.called(source), TARGET.called(target).or_called(user), WEIGHT.called(weight)]
+
+
+def of_time(given: object) -> list[Role]:
+    """The role of the time, and that of the time of day if two columns are given."""
+    parts = given.split(",") if isinstance(given, str) else given
+    if isinstance(parts, list | tuple) and len(parts) == 2:
+        return [TIME.called(parts[0]), Role("time_of_day", (), given=str(parts[1]).strip())]
+    return [TIME.called(given)]
+
+
+def is_known_name(name: str) -> bool:
+    roles = USER, ITEM, RATING, TIME, SOURCE, TARGET, WEIGHT, PROPENSITY, POSITION, CANDIDATES
+    return any(role.among([name]) for role in roles)

@@ -5,120 +5,168 @@ import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fbgym.errors import DataError, DataNotFoundError, SettingError
+from fbgym import checks
+from fbgym.arrays import Labels
+from fbgym.errors import DataError, SettingError
 from fbgym.files import PathLike
 from fbgym.tables.column import Column, column_of
-from fbgym.tables.roles import Role
-from fbgym.tables.table_file import Reader, open_file
+from fbgym.tables.formats import Sheet, file_sheet, frame_sheet
+from fbgym.tables.layout import Expected
+from fbgym.tables.roles import Role, plain
 
 Tabular: TypeAlias = pd.DataFrame | PathLike | zipfile.Path
+ColumnName: TypeAlias = str | int | None  # a name, or a position from 0
+ColumnNames: TypeAlias = Sequence[str | int] | str | None  # a list, or text with commas
+
+_ROW_NUMBER = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
+_UNSURE_NAMES = ("action", "member", "customer", "time")
+_EVENTS = (
+    r"(?i)^((page|product|item)?[ _]?view|hover|click|impression|scroll|(dis|un)?like|share|skip"
+    r"|(add[ _]?to[ _]?)?cart|purchase|buy|pv|fav|play|open|close|dismiss|rate|watch|save"
+    r"|true|false|yes|no)(e?d|s)?$"
+)
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     header: Sequence[str]
-    places: Mapping[str, int]  # of each role that was found
-    _read: Reader
+    places: Mapping[str, int]  # the column of each role that was found
+    sheet: Sheet
+    unsure: Sequence[str] = ()  # roles that were guessed from a name with other meanings
 
     def others(self) -> list[int]:
         """The columns with no role, but for a row number that pandas or R wrote."""
         return [
             place
             for place, name in enumerate(self.header)
-            if place not in self.places.values() and not re.fullmatch(r"(Unnamed: \d+)?", name)
+            if place not in self.places.values() and not _ROW_NUMBER.fullmatch(name)
         ]
 
     def named(self, names: object) -> list[int]:
         """The places of a list of columns, or of names with commas between them."""
         if isinstance(names, str) or not isinstance(names, Iterable):
-            names = str(names).split(",")
-        roles = [Role(str(name), (), given=name) for name in names if name != ""]
-        return list(_places(self.name, self.header, roles).values())
+            names = [] if names is None else str(names).split(",")
+        roles = [Role(str(name), (), given=str(name).strip()) for name in names if name != ""]
+        return list(_places(self.name, self.sheet, self.header, roles).values())
 
     def read(self, extra: Sequence[int] = ()) -> tuple[dict[str, Column], list[Column]]:
         """The roles' columns and the `extra` ones, without empty rows or repeats of the header."""
         places = sorted({*self.places.values(), *extra})
+        cells = self.sheet.cells(places)
         columns = {
-            place: column_of(self.name, self.header[place], cells)
-            for place, cells in zip(places, self._read(places), strict=True)
+            place: column_of(self.name, self.header[place], cells.pop(0), self.sheet.decimal_commas)
+            for place in places
         }
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
-        empty = np.all([column.equals("") for column in columns.values()], axis=0)
-        heading = np.all([column.equals(column.name) for column in columns.values()], axis=0)
-        if not (kept := ~(empty | heading)).any():
+        dropped = np.all([column.equals("") for column in columns.values()], axis=0)
+        if not all(column.name.isdecimal() for column in columns.values()):
+            dropped |= np.all([column.equals(column.name) for column in columns.values()], axis=0)
+        if dropped.all():
             raise DataError(f"{self.name} has a header but no rows")
-        if not kept.all():
-            columns = {place: column[kept] for place, column in columns.items()}
+        if dropped.any():
+            columns = {place: column[~dropped] for place, column in columns.items()}
         roles = {role: columns[place] for role, place in self.places.items()}
+        for role in {"user", "item"}.intersection(self.unsure):
+            _refuse_events(role, roles[role])
         return roles, [columns[place] for place in extra]
 
 
-def open_table(argument: str, given: Tabular, roles: Sequence[Role]) -> Table:
-    """Find the roles' columns in the table that was passed as `argument`."""
-    read: Reader
+def open_table(
+    argument: str,
+    given: Tabular,
+    roles: Sequence[Role],
+    header: bool | None = None,
+    ids: Labels | None = None,
+) -> Table:
+    """Find the roles' columns in the table that was passed as `argument`.
+
+    `ids` are those that a table of edges or features refers to.
+    """
+    checks.one_of("header", header, (None, False, True))
     if isinstance(given, pd.DataFrame):
-        levels = [level for level in given.index.names if level not in (None, *given.columns)]
-        frame = given.reset_index(levels) if levels else given
-        name, header = f"The DataFrame given as {argument}", list(map(str, frame.columns))
-        read = partial(_frame_cells, frame)
+        name, sheet = f"The DataFrame given as {argument}", frame_sheet(given)
     elif isinstance(given, str | os.PathLike | zipfile.Path):
         path = given if isinstance(given, zipfile.Path) else Path(given).expanduser()
-        name = str(path)
-        if not path.exists():
-            raise DataNotFoundError(f"{path}, given as {argument}, does not exist")
-        header, read = open_file(path, roles)
+        known = () if ids is None else set(map(str, ids.tolist()))
+        name, sheet = str(path), file_sheet(path, Expected(roles, header, known))
     else:
         raise SettingError(
-            f"{argument} must be a DataFrame or the path of a CSV, TSV or Parquet file, "
-            f"not {type(given).__name__}"
+            f"{argument} must be a DataFrame or the path of a table, not {type(given).__name__}"
         )
-    header = [column.strip() for column in header]
-    return Table(name, header, _places(name, header, roles), read)
+    names = [column.strip() for column in sheet.header]
+    places = _places(name, sheet, names, roles)
+    unsure = [
+        role.name
+        for role in roles
+        if role.name in places and role.given is None
+        if plain(names[places[role.name]]) in _UNSURE_NAMES
+    ]
+    return Table(name, names, places, sheet, unsure)
 
 
-def as_found(role: Role, argument: str, given: Tabular, roles: Sequence[Role]) -> Role:
-    """The role under the name that it has in this table, for other tables to look for first."""
-    table = open_table(argument, given, roles)
-    return role.called(table.header[table.places[role.name]])
-
-
-def _places(table: str, header: Sequence[str], roles: Sequence[Role]) -> dict[str, int]:
+def _places(
+    table: str, sheet: Sheet, header: Sequence[str], roles: Sequence[Role]
+) -> dict[str, int]:
     places: dict[str, int] = {}
+    given = {place for role in roles if role.given is not None for place in role.among(header)}
     for role in roles:
-        found = role.among(header)
+        # A column that the user gave to one role is not guessed for another.
+        free = ["" if p in given and role.given is None else n for p, n in enumerate(header)]
+        found = role.among(free)
         if len(found) > 1:
-            raise DataError(f"{table} has {len(found)} columns {header[found[0]]!r}. Keep one.")
-        if found and len(rivals := role.rivals(header, found[0])) > 1:
             raise DataError(
-                f"{table}: the {role.name} could be {' or '.join(map(repr, rivals))}. "
-                f"Say which with {role.name}_column="
+                f"{table} has {len(found)} columns {header[found[0]]!r}, at the positions {found}. "
+                f"Keep one{f', or give its position as {role.name}_column=' * bool(role.spellings)}"
+            )
+        if found and (rivals := role.rivals(free, found[0])):
+            names = " or ".join(map(repr, [header[found[0]], *rivals]))
+            both = ', or join them with time_column="date,time"' * (role.name == "time")
+            raise DataError(
+                f"{table}: the {role.name} could be {names}. "
+                f"Say which with {role.name}_column={both}"
             )
         if found and found[0] in places.values():
             raise DataError(f"{table}: {header[found[0]]!r} is named for two purposes")
         if found:
             places[role.name] = found[0]
         elif role.required or role.given is not None:
-            seen = ", ".join(repr(name[:30]) for name in header[:12])
-            sought, way_out = (
-                (f"{role.name} column", f"name the column with {role.name}_column=")
-                if role.given is None
-                else (f"column {str(role.given)!r}", "check the name")
-            )
-            raise DataError(
-                f"{table} has no {sought}: its header reads {seen}. "
-                f"If that is data, add a header row; otherwise {way_out}"
-            )
+            raise DataError(_not_found(table, sheet, header, role, roles))
     return places
 
 
-def _frame_cells(frame: pd.DataFrame, places: list[int]) -> list[Any]:
-    return [frame.iloc[:, place] for place in places]
+def _not_found(
+    table: str, sheet: Sheet, header: Sequence[str], role: Role, roles: Sequence[Role]
+) -> str:
+    if role.position is not None:
+        return f"{table} has no column {role.given}: its {len(header)} columns are counted from 0"
+    sought = f"{role.name} column" if role.given is None else f"column {str(role.given)!r}"
+    if list(header) != list(map(str, range(len(header)))):
+        seen = ", ".join(repr(name[:30]) for name in header[:12])
+        way_out = f"Name it with {role.name}_column=" if role.given is None else "Check the name."
+        return f"{table} has no {sought}: its header reads {seen}. {way_out}"
+    usual = sorted(roles, key=lambda role: role.name != "user")[: len(header)]
+    example = ", ".join(f"{role.name}_column={place}" for place, role in enumerate(usual))
+    begins = f" It begins:{sheet.first_lines}\n" if sheet.first_lines else " "
+    return (
+        f"{table} has no header that names its {sought}.{begins}"
+        f"Give the columns by position, such as {example}"
+    )
+
+
+def _refuse_events(role: str, column: Column) -> None:
+    """A column `action` of views and hovers is no item, nor a column `member` of flags a user."""
+    events = column.matches(_EVENTS)
+    if events.mean() >= 0.5:
+        column.refuse(
+            events[column.codes],
+            f"looks like a kind of event or a flag, not the {role}'s id. Name the {role}'s column "
+            f"with {role}_column=, even if it is this one.",
+        )

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbgym.errors import DataError
-from fbgym.tables.encoding import read_item_features
+from fbgym.tables.own_features import FeatureChoice, read_item_features
 from fbgym.tables.roles import ITEM
 
 
@@ -13,7 +13,7 @@ def features_of(n_items=None, names=None, **columns):
     frame = pd.DataFrame(columns)
     if "item" not in frame:
         frame["item"] = range(len(frame))
-    return read_item_features(frame, ITEM, np.arange(n_items or len(frame)), names)
+    return read_item_features(frame, ITEM, np.arange(n_items or len(frame)), FeatureChoice(names))
 
 
 def test_numbers_are_standardized_whatever_their_scale():

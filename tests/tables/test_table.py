@@ -49,6 +49,8 @@ def column(*cells):
         CLEAN.replace("user,item,rating", "User ID,movieId,RATING"),
         CLEAN.replace("\n7,", "\nuser,item,rating\n7,"),
         CLEAN.rstrip(),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode("utf-16"),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
@@ -72,12 +74,10 @@ def test_a_column_can_be_named_by_a_number_as_the_command_parses_it(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.partition("\n")[2], "add a header row"),
+        (CLEAN.partition("\n")[2], "user_column=0"),
         ("", "is empty"),
         ("user,item,rating\n", "no rows"),
         (CLEAN + "8,9\n", "Expected 3 columns, got 2"),
-        (CLEAN.encode("latin-1"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN + "8,9,good\n", "data row 4: 'good' is not a number"),
         (CLEAN + '8,9,"1,500"\n', "thousands mark"),
         ("user,User,item,rating\n1,2,3,4\n", "2 columns"),

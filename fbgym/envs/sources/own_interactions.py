@@ -1,52 +1,47 @@
 """`Interactions-v0`: a user's own table of who liked what."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fbgym.envs.source import Source
 from fbgym.envs.sources.interactions import N_CANDIDATES, POOL_SIZE, interaction_source, pool_length
-from fbgym.tables.encoding import read_item_features
 from fbgym.tables.interactions import Interactions
-from fbgym.tables.own_graph import read_graph
-from fbgym.tables.own_interactions import read_interactions
-from fbgym.tables.roles import ITEM, RATING, USER, of_graph
-from fbgym.tables.table import Tabular, as_found
+from fbgym.tables.own_interactions import load_interactions
+
+Builder: TypeAlias = Callable[..., Source]
 
 
+def with_arguments_of(loader: Callable[..., object]) -> Callable[[Builder], Builder]:
+    """Show the loader's arguments in place of a builder's `**tables`, so that they are checked."""
+
+    def decorate(build: Builder) -> Builder:
+        *own, _ = inspect.signature(build).parameters.values()
+        every = [*inspect.signature(loader).parameters.values(), *own]
+        signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in every])
+        build.__dict__["__signature__"] = signature
+        return build
+
+    return decorate
+
+
+@with_arguments_of(load_interactions)
 def from_tables(
-    interactions: Tabular,
-    graph: Tabular | None = None,
-    item_features: Tabular | None = None,
-    threshold: float | None = None,
-    directed: bool = False,
     candidates: str = "dealt",
     n_candidates: int | None = None,
     pool_size: int = POOL_SIZE,
     horizon: int | None = None,
-    user_column: str | None = None,
-    item_column: str | None = None,
-    rating_column: str | None = None,
-    source_column: str | None = None,
-    target_column: str | None = None,
-    weight_column: str | None = None,
-    feature_columns: str | list[str] | None = None,
+    **tables: Any,
 ) -> Source:
-    item = ITEM.called(item_column)
-    columns = [USER.called(user_column), item, RATING.called(rating_column)]
-    data = read_interactions(interactions, columns, threshold)
-    item = as_found(item, "interactions", interactions, columns)
-    ends = of_graph(source_column, target_column, weight_column, user_column)
-    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
-    features, feature_notes = read_item_features(
-        item_features, item, data.item_ids, feature_columns
-    )
-    data = replace(data, graph=edges, item_features=features)
+    data = load_interactions(**tables)
     if n_candidates is None:
         n_candidates = _most_candidates(data, candidates)
     source = interaction_source(data, candidates, n_candidates, pool_size, horizon)
     protocol_notes = _protocol_notes(data, candidates, n_candidates, pool_size)
-    return replace(source, notes=(*data.notes, *graph_notes, *feature_notes, *protocol_notes))
+    return replace(source, notes=(*data.notes, *protocol_notes))
 
 
 def _most_candidates(data: Interactions, candidates: str) -> int:
