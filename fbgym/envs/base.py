@@ -1,10 +1,8 @@
 """What the single and the vector environment share: the source, the spaces and the spec."""
 
 import dataclasses
-import inspect
 import logging
 import os
-import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,19 +10,11 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
-from fbgym import checks
 from fbgym.arrays import Ints, Labels
+from fbgym.envs.building import build_source
+from fbgym.envs.building import source_arguments as source_arguments
 from fbgym.envs.source import Source
-from fbgym.errors import SettingError
 from fbgym.problem import Problem
-
-
-def source_arguments(source: str | Callable[..., Source]) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(_builder(source)).parameters
-
-
-def _builder(source: str | Callable[..., Source]) -> Callable[..., Source]:
-    return pkgutil.resolve_name(source) if isinstance(source, str) else source
 
 
 class SourceView:
@@ -35,13 +25,8 @@ class SourceView:
     def __init__(
         self, source: str | Callable[..., Source], start: str | None, arguments: Mapping[str, Any]
     ) -> None:
-        expected = source_arguments(source)
-        for name in arguments:
-            checks.known("environment argument", name, expected)
-        for name, parameter in expected.items():
-            if parameter.default is parameter.empty and name not in arguments:
-                raise SettingError(f"This environment needs the argument {name}=")
-        self.source = _builder(source)(**arguments)
+        self.source, self.arguments = build_source(source, arguments)
+        self.arguments["start"] = start
         if start is not None:
             from fbgym.envs.sources.starts import with_start
 

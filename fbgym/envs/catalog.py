@@ -1,58 +1,146 @@
-"""Every environment id, and the source behind it."""
+"""Every task: its id, the source behind it, and how it is tuned and reported."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import metadata
+from typing import Any, TypeAlias
 
 import gymnasium as gym
+from gymnasium.envs.registration import get_env_id, parse_env_id
+
+from fbgym.errors import SettingError
+
+# A function, or its `module:function`, that returns a `Source`, `Interactions` or `ClickLog`.
+Builder: TypeAlias = str | Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Listing:
-    source: str  # `module:function` under fbgym.envs.sources; the function's arguments are the id's
-    summary: str
-    start: str | None = None  # "cold" or "warm"
+    env_id: str
+    source: Builder  # its arguments are the id's
+    summary: str = ""
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # those that the id sets
+    suite: str | None = None
+    measures: tuple[str, ...] = ()  # what the audit must find that it rewards
+    tuning: Mapping[str, Any] = field(default_factory=dict)  # arguments of the tuning task
+    parent: str | None = None  # of a cold or warm start, which reuses its tuned settings
+
+    @property
+    def start(self) -> str | None:
+        return self.arguments.get("start")
 
 
-_FAMILIES = {
-    "SyntheticFactor": Listing("synthetic:factor_world", "The paper's simulator"),
-    "SyntheticFactorClick": Listing("synthetic:click_world", "The paper's simulator, with clicks"),
-    "SyntheticDiverse": Listing("synthetic:diverse_world", "A simulator whose users differ"),
-    "LastFM": Listing("lastfm:planted", "Last.fm under the paper's protocol, which leaks"),
-    "LastFMStrict": Listing("lastfm:dealt", "Last.fm with candidates that say nothing"),
-    "MovieLens": Listing("movielens:dealt", "MovieLens latest-small, with genres and tags"),
-    "Interactions": Listing("own_interactions:from_tables", "Your own table of interactions"),
-    "OpenBanditReplay": Listing("open_bandit:replayed", "ZOZO's fashion click log, replayed"),
-    "Replay": Listing("own_log:from_tables", "Your own click log, replayed"),
-    "YahooReplay": Listing("yahoo:real", "Yahoo's news click log R6A, replayed"),
-    "YahooReplaySim": Listing("yahoo:simulated", "A simulated news click log, replayed"),
-}
-
-_WITH_STARTS = (
-    "Interactions",
-    "SyntheticFactor",
-    "SyntheticDiverse",
-    "LastFM",
-    "LastFMStrict",
-    "YahooReplay",
-    "YahooReplaySim",
-)
-
-CATALOG = {f"{family}-v0": listing for family, listing in _FAMILIES.items()} | {
-    f"{family}{start.title()}-v0": Listing(
-        _FAMILIES[family].source, f"{family}-v0 from a {start} start", start
-    )
-    for family in _WITH_STARTS
-    for start in ("cold", "warm")
-}
+CATALOG: dict[str, Listing] = {}
 
 
-def register_environments() -> None:
-    for env_id, listing in CATALOG.items():
+def register_env(
+    env_id: str,
+    source: Builder,
+    summary: str = "",
+    *,
+    starts: bool = True,
+    suite: str | None = None,
+    measures: Sequence[str] = (),
+    tuning: Mapping[str, Any] | None = None,
+    **arguments: Any,
+) -> None:
+    """Add a task. `source` returns a `Source`, `Interactions` or `ClickLog`.
+
+    The id takes the arguments of `source`, with `arguments` as defaults. With `starts`, "Mine-v0"
+    also gives "MineCold-v0" and "MineWarm-v0". `fbgym.tune` plays with the arguments `tuning`.
+    """
+    if not (callable(source) or (isinstance(source, str) and ":" in source)):
+        raise SettingError(
+            f"The source of {env_id} must be a function that builds it, or the "
+            f"'module:function' of one, not a {type(source).__name__}"
+        )
+    try:
+        namespace, name, version = parse_env_id(env_id)
+    except gym.error.Error:
+        raise SettingError(f"An id looks like 'Mine-v0', and {env_id!r} does not") from None
+    claims = (measures,) if isinstance(measures, str) else tuple(measures)
+    task = Listing(env_id, source, summary, arguments, suite, claims, tuning or {})
+    listings = [task] + [
+        replace(
+            task,
+            env_id=get_env_id(namespace, name + start.title(), version),
+            summary=f"{env_id} from a {start} start",
+            arguments=arguments | {"start": start},
+            suite=None,
+            measures=(),
+            parent=env_id,
+        )
+        for start in (("cold", "warm") if starts else ())
+    ]
+    if taken := [each.env_id for each in listings if each.env_id in _BUILT_IN]:
+        raise SettingError(f"{taken[0]} is one of fbgym's own ids. Give your task another.")
+    for listing in listings:
+        CATALOG[listing.env_id] = listing
         gym.register(
-            env_id,
+            listing.env_id,
             entry_point="fbgym.envs.env:RecommendationEnv",
             vector_entry_point="fbgym.envs.vector:RecommendationVectorEnv",
-            kwargs={"source": f"fbgym.envs.sources.{listing.source}", "start": listing.start},
+            kwargs={"source": source, "start": None, **listing.arguments},
             # The environment enforces order itself, and the tests run the full checker.
             order_enforce=False,
             disable_env_checker=True,
         )
+
+
+def suites() -> dict[str, list[str]]:
+    """The ids of each suite, such as "core"."""
+    found: dict[str, list[str]] = {}
+    for listing in CATALOG.values():
+        if listing.suite:
+            found.setdefault(listing.suite, []).append(listing.env_id)
+    return found
+
+
+def tuning_arguments(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments to tune with, for a task that is to be scored with `arguments`."""
+    listing = CATALOG.get(env_id, Listing(env_id, ""))
+    halved = {**listing.arguments, **arguments}.get("split") is not None
+    return {**arguments, **({"split": "tune"} if halved else {}), **listing.tuning}
+
+
+def register_environments() -> None:
+    """Register the built-in tasks, and those in the entry-point group `fbgym.envs`."""
+    if _BUILT_IN:
+        return
+    _register_built_in()
+    _BUILT_IN.update(CATALOG)
+    for point in metadata.entry_points(group="fbgym.envs"):
+        try:
+            register_env(point.name, point.value)
+        except (SettingError, gym.error.Error) as error:  # it must not stop `import fbgym`
+            gym.logger.warn("Skipped the entry point %s: %s", point.value, error)
+
+
+_BUILT_IN: set[str] = set()
+
+
+def _register_built_in() -> None:
+    def add(env_id: str, source: str, summary: str, starts: bool = False, **more: Any) -> None:
+        register_env(env_id, f"fbgym.envs.sources.{source}", summary, starts=starts, **more)
+
+    def core(env_id: str, source: str, summary: str, *measures: str, **more: Any) -> None:
+        add(env_id, source, summary, suite="core", measures=measures, **more)
+
+    core(
+        "SyntheticDiverse-v0",
+        "synthetic:diverse_world",
+        "A simulator whose users differ",
+        "personalisation",
+        starts=True,
+    )
+
+    add("SyntheticFactor-v0", "synthetic:factor_world", "The paper's simulator", True)
+    add("SyntheticFactorClick-v0", "synthetic:click_world", "The paper's simulator, with clicks")
+    add("LastFM-v0", "lastfm:planted", "Last.fm under the paper's protocol, which leaks", True)
+    add("LastFMStrict-v0", "lastfm:dealt", "Last.fm, candidates drawn blind to the labels", True)
+    add("MovieLens-v0", "movielens:dealt", "MovieLens latest-small, with genres and tags")
+    add("OpenBanditReplay-v0", "open_bandit:replayed", "ZOZO's fashion click log, replayed")
+    add("YahooReplay-v0", "yahoo:real", "Yahoo's news click log R6A, replayed", True)
+    add("YahooReplaySim-v0", "yahoo:simulated", "A simulated news click log, replayed", True)
+    add("Interactions-v0", "own_interactions:from_tables", "Your own table of interactions", True)
+    add("Replay-v0", "own_log:from_tables", "Your own click log, replayed")

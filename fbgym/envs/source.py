@@ -8,6 +8,10 @@ import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Floats, Ints, Labels
+from fbgym.envs.metrics import CLICK_RATE_RATIO as CLICK_RATE_RATIO
+from fbgym.envs.metrics import REGRET as REGRET
+from fbgym.envs.metrics import REWARD_RATIO as REWARD_RATIO
+from fbgym.envs.metrics import Metric as Metric
 from fbgym.envs.rounds import Rounds, first
 from fbgym.problem import Problem
 from fbgym.seeding import stable_stream
@@ -15,21 +19,6 @@ from fbgym.seeding import stable_stream
 # Sources draw this many rounds at a time. It orders the draws, so it is part of every protocol.
 BLOCK = 1024
 MAX_CANDIDATES = 10_000
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    higher_is_better: bool
-
-    @property
-    def direction(self) -> str:
-        return "higher is better" if self.higher_is_better else "lower is better"
-
-
-REGRET = Metric("cumulative regret", higher_is_better=False)
-REWARD_RATIO = Metric("reward over random", higher_is_better=True)
-CLICK_RATE_RATIO = Metric("click rate over random", higher_is_better=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,43 +1,28 @@
 """From rewards and `info` to a score."""
 
 from math import nan
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
 from fbgym.arrays import Floats
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, Metric
+from fbgym.envs.metrics import Metric
+from fbgym.envs.metrics import Totals as Totals
 
 WINDOW = 2000  # accepted events in one point of a replay's curve
 _MOST_MARKS = 256
 
 
-class Totals(NamedTuple):
-    """Sums over scored rounds. Each is a number, or an array of such sums."""
-
-    rounds: Any
-    accepted: Any
-    reward: Any
-    weighted_reward: Any
-    weight: Any
-    baseline: Any
-    regret: Any
-
-
 def score_of(metric: Metric, totals: Floats) -> Any:
     """The score of each row of totals; NaN where there is nothing to divide by."""
-    sums = Totals(*np.moveaxis(totals, -1, 0))
-    if metric == REGRET:
-        return sums.regret
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return (sums.weighted_reward / sums.weight) / (sums.baseline / sums.rounds)
+    return metric.score(totals)
 
 
 def is_windowed(metric: Metric, windows: Floats) -> bool:
     """A replay's curve is by windows of accepted events, if it has a few."""
-    return metric == CLICK_RATE_RATIO and len(windows) > 2
+    return metric.replayed and len(windows) > 2
 
 
 class Tally:

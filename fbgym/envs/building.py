@@ -1,0 +1,104 @@
+"""From an id's arguments to its source."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from fbgym import checks
+from fbgym.envs.catalog import Builder
+from fbgym.envs.source import Source, horizon_within
+from fbgym.envs.sources.interactions import interaction_source
+from fbgym.envs.sources.replay import replay_source
+from fbgym.errors import SettingError
+from fbgym.tables.interactions import Interactions
+from fbgym.tables.log import ClickLog
+
+_DEFAULT_WORLD: ContextVar[tuple[int, list[bool]] | None] = ContextVar("world", default=None)
+
+
+@contextmanager
+def default_world(seed: int) -> Iterator[list[bool]]:
+    """Within this, a simulator that is given no `world_seed` takes `seed`, whatever wraps it.
+
+    The list gains an entry for each environment that is built: whether it took `seed`.
+    """
+    built: list[bool] = []
+    token = _DEFAULT_WORLD.set((seed, built))
+    try:
+        yield built
+    finally:
+        _DEFAULT_WORLD.reset(token)
+
+
+def source_arguments(builder: Builder) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(_function(builder)).parameters
+
+
+def build_source(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """The source, and every argument that took effect, defaults included.
+
+    Arguments that `builder` does not take go to the protocol that makes rounds of its result.
+    """
+    function, given = _function(builder), dict(given)
+    parameters = source_arguments(function)
+    if world := _DEFAULT_WORLD.get():
+        seed, built = world
+        built.append("world_seed" in parameters and "world_seed" not in given)
+        if built[-1]:
+            given["world_seed"] = seed
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    own = {name: value for name, value in given.items() if takes_any or name in parameters}
+    rest = {name: value for name, value in given.items() if name not in own}
+    gives_source = inspect.signature(function).return_annotation in (Source, "Source")
+    _check_names(rest, parameters, _shortened if gives_source else interaction_source)
+    own = _defaults(function) | own
+    for name, parameter in parameters.items():
+        if name not in own and parameter.kind is not parameter.VAR_KEYWORD:
+            raise SettingError(f"This environment needs the argument {name}=")
+
+    data = function(**own)
+    protocol = next((each for kind, each in _PROTOCOLS.items() if isinstance(data, kind)), None)
+    if protocol is None:
+        raise SettingError(
+            f"{getattr(function, '__name__', function)} must return a fbgym.Source, "
+            f"fbgym.Interactions or fbgym.ClickLog, not a {type(data).__name__}"
+        )
+    _check_names(rest, parameters, protocol)
+    return protocol(data, **rest), _defaults(protocol) | own | rest
+
+
+def _shortened(source: Source, horizon: int | None = None) -> Source:
+    if horizon is None:
+        return source
+    horizon = horizon_within(horizon, source.problem.horizon)
+    return replace(source, problem=replace(source.problem, horizon=horizon))
+
+
+_PROTOCOLS: dict[type, Callable[..., Source]] = {
+    Source: _shortened,
+    Interactions: interaction_source,
+    ClickLog: replay_source,
+}
+
+
+def _function(builder: Builder) -> Callable[..., Any]:
+    try:
+        return pkgutil.resolve_name(builder) if isinstance(builder, str) else builder
+    except (ImportError, AttributeError, ValueError) as error:
+        raise SettingError(f"Cannot load the source {builder}: {error}") from error
+
+
+def _defaults(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = source_arguments(function).values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def _check_names(
+    given: Mapping[str, Any], parameters: Mapping[str, Any], protocol: Callable[..., Source]
+) -> None:
+    for name in given:
+        checks.known("environment argument", name, {**parameters, **_defaults(protocol)})
