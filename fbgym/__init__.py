@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         popularity_measures,
         user_measures,
     )
+    from fbgym.experiments.tune import tune
     from fbgym.problem import Problem
     from fbgym.registry import make_agent
 
@@ -42,6 +43,7 @@ _LAZY = {
     "make_agent": "fbgym.registry",
     "popularity_measures": "fbgym.experiments.measures",
     "read_run": "fbgym.execution.store",
+    "tune": "fbgym.experiments.tune",
     "user_measures": "fbgym.experiments.measures",
 }
 
@@ -70,6 +72,7 @@ __all__ = [
     "make_agent",
     "popularity_measures",
     "read_run",
+    "tune",
     "user_measures",
 ]
 

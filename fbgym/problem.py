@@ -29,6 +29,8 @@ class Problem:
     n_user_features: int = 0
     clicks: bool = False  # whether every reward is 0 or 1
     max_feature_norm: float | None = None  # the longest feature vector, where it is known
+    batch_size: int | None = None  # rounds that are picked before any of their rewards is known
+    slate_size: int | None = None  # slots in an ordered slate
 
     def __post_init__(self) -> None:
         for name in ("n_users", "n_items", "n_candidates", "horizon"):

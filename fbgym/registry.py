@@ -1,32 +1,38 @@
 """From an agent's name to an agent."""
 
 import functools
-import hashlib
 import inspect
-import os
-import re
-import sys
 from collections.abc import Callable, Mapping
-from importlib import import_module, metadata, util
-from pathlib import Path
+from copy import deepcopy
+from dataclasses import replace
+from importlib import metadata
 from types import ModuleType
 from typing import Any, TypeAlias
 
 from fbgym import checks
 from fbgym.agent import Agent
 from fbgym.errors import SettingError
+from fbgym.loading import load_module
 from fbgym.problem import Problem
 from fbgym.seeding import agent_stream
 
 AgentClass: TypeAlias = Callable[..., Agent]
 AgentSpec: TypeAlias = str | AgentClass
 
+_EXTRAS = {"torch": "neural", "vowpalwabbit": "vw"}  # by the library that each one installs
+
+
+class MissingExtraError(SettingError):
+    """A built-in agent whose library is not installed."""
+
 
 def make_agent(agent: AgentSpec, problem: Problem, seed: int = 0, **params: Any) -> Agent:
     """Build an agent from its registered name, `module:Class`, `file.py:Class` or its class."""
     found = agent_class(agent)
     check_params(agent, params)
-    return found(problem, agent_stream(seed), **params)
+    # Compiled routines such as LAPACK's overwrite even a read-only array, so it gets a copy.
+    graphs = {name: deepcopy(getattr(problem, name)) for name in ("influence", "adjacency")}
+    return found(replace(problem, **graphs), agent_stream(seed), **params)
 
 
 @functools.cache
@@ -42,6 +48,18 @@ def is_built_in(agent: AgentSpec) -> bool:
 
 def built_in_agents() -> list[str]:
     return [name for name in registered_agents() if is_built_in(name)]
+
+
+def usable_agents() -> tuple[list[str], list[str]]:
+    """The built-in agents that can run here, and a note on each one that is left out."""
+    usable, notes = [], []
+    for name in built_in_agents():
+        try:
+            agent_class(name)
+            usable.append(name)
+        except MissingExtraError as error:
+            notes.append(f"{name} is left out. {error}")
+    return usable, notes
 
 
 def agent_class(agent: AgentSpec) -> AgentClass:
@@ -84,41 +102,17 @@ def agent_place(name: str) -> tuple[ModuleType, str]:
     if ":" not in name:
         name = registered_agents()[checks.known("agent", name, registered_agents())]
     place, _, class_name = name.rpartition(":")
-    if place.endswith(".py") and not os.path.isfile(os.path.expanduser(place)):  # noqa: PTH111, PTH113
-        raise SettingError(f"Cannot load {place}: there is no such file.")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else import_module(place)
-    except Exception as error:
-        raise SettingError(f"Cannot load {place}: {type(error).__name__}: {error}") from error
+        module = load_module(place)
+    except SettingError as error:
+        lacking = getattr(error.__cause__, "name", None)
+        if place.startswith("fbgym_agents.") and lacking in _EXTRAS:
+            raise MissingExtraError(
+                f"{class_name} needs {lacking}. Install fbgym's `{_EXTRAS[lacking]}` extra: "
+                f'pip install ".[{_EXTRAS[lacking]}]" in a clone of fbgym.'
+            ) from None
+        raise
     if not hasattr(module, class_name):
         classes = [key for key, value in vars(module).items() if hasattr(value, "act")]
         checks.known(f"class of {place}", class_name, classes)
     return module, class_name
-
-
-def _import_file(path: Path) -> ModuleType:
-    """Run a file as a module, again whenever its text changes. It may import its neighbours."""
-    path = path.expanduser().resolve()
-    text = path.read_bytes()
-    name = f"_fbgym_agent_{hashlib.sha256(bytes(path) + text).hexdigest()[:16]}"
-    if name not in sys.modules:
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        _check_neighbours(path, text)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(text, path, "exec"), vars(module))  # no .pyc, which a quick edit outruns
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
-
-
-def _check_neighbours(path: Path, text: bytes) -> None:
-    """Python would quietly give two agents, each with its own helper.py, the same one."""
-    for found in re.findall(rb"^\s*(?:from|import) +(\w+)", text, re.MULTILINE):
-        beside = path.with_name(f"{found.decode()}.py")
-        spec = util.find_spec(beside.stem) if beside.is_file() else None
-        if spec and spec.origin and Path(spec.origin).resolve() != beside:
-            raise ImportError(f"it imports {beside}, but {spec.origin} has that name. Rename one")

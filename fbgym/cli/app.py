@@ -1,7 +1,9 @@
 """The commands, and how their errors are shown. Each command imports its work when it is run."""
 
+import io
 import logging
 import os
+import signal
 import sys
 
 import typer
@@ -30,6 +32,10 @@ app.command()(reproduce.reproduce)
 def main() -> None:
     """Exits with 1 if a run or a check fails, and with 2 for wrong settings or data."""
     sys.path.append(os.getcwd())  # noqa: PTH109 - so that package.module:Class may be local
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a redirected one may lack signs such as ≈
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # end the runs too
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fbgym.notes").disabled = True  # they are printed beside the scores
     try:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 import typer
 from rich.console import Console, RenderableType
@@ -21,8 +21,10 @@ def show(*parts: RenderableType) -> None:
 
 @contextmanager
 def progress(total: int | None, unit: str = "run") -> Iterator[Callable[..., None]]:
-    """A function that counts one more done, on a bar on standard error."""
-    with tqdm(total=total, unit=unit, mininterval=0.2 if sys.stderr.isatty() else 5) as bar:
+    """A function that counts one more done, on a bar on standard error. What agents print goes
+    there too."""
+    interval = 0.2 if sys.stderr.isatty() else 5
+    with tqdm(total=total, unit=unit, mininterval=interval) as bar, redirect_stdout(sys.stderr):
 
         def advance(*_: object) -> None:
             bar.update()

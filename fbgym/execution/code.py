@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fbgym.datasets.cache import content_key
 from fbgym.errors import SettingError
+from fbgym.execution.packages import source_text
 from fbgym.registry import AgentSpec, agent_class, agent_name, agent_place
 
 
@@ -36,7 +37,7 @@ def agent_code(agent: AgentSpec) -> Code:
     origins = [getattr(module, "__file__", None) for module in modules]
     if "<" in class_name or not all(origin and Path(origin).is_file() for origin in origins):
         raise SettingError(
-            f"Runs of {agent_name(agent)} cannot be stored, since edits to it cannot be seen: "
+            f"{agent_name(agent)} has no source file that others could run: "
             "define the class at the top level of a file."
         )
     own_package = found.__module__.partition(".")[0]
@@ -46,7 +47,7 @@ def agent_code(agent: AgentSpec) -> Code:
     while unread:
         if (path := unread.pop()) in files:
             continue
-        files[path] = path.read_bytes()
+        files[path] = source_text(path) if path.suffix == ".py" else path.read_bytes()
         for level, name in _imports(files[path]) if path.suffix == ".py" else ():
             top = name.partition(".")[0]
             if level:

@@ -1,47 +1,68 @@
 """What is to be run, and what comes of it."""
 
 import hashlib
-import uuid
+import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fbgym import checks
 from fbgym.arrays import Floats, Ints
-from fbgym.envs.base import source_arguments
+from fbgym.envs.building import default_world
 from fbgym.envs.catalog import CATALOG
 from fbgym.envs.source import Metric
 from fbgym.errors import SettingError
 from fbgym.execution.score import Totals, score_of
+from fbgym.loading import load_module
 from fbgym.registry import AgentSpec, agent_name
+
+MOST_SEEDS = 100_000
 
 
 @dataclass(frozen=True)
 class Task:
-    """An environment id with its arguments."""
+    """An environment id with its arguments. An id may be written `module:Name-v0`."""
 
     env_id: str
     env_kwargs: Mapping[str, Any] = field(default_factory=dict)
-    # Lets a worker see that it has made this environment already, without comparing tables.
-    token: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
+    spec: EnvSpec = field(init=False, compare=False, repr=False)  # as it is registered now
 
     def __post_init__(self) -> None:
+        if not isinstance(self.env_id, str):
+            raise SettingError(f"An environment is given by its id, not as {self.env_id!r}")
         object.__setattr__(self, "env_id", self.env_id.removeprefix("fbgym:"))
-        if ":" not in self.env_id and self.env_id not in gym.registry:
-            checks.known("environment", self.env_id, CATALOG)
-
-    def world(self, seed: int) -> dict[str, Any]:
-        """A simulated world follows the seed, unless the arguments fix it."""
-        source = gym.spec(self.env_id).kwargs.get("source") if ":" not in self.env_id else None
-        follows = source and "world_seed" in source_arguments(source)
-        return {"world_seed": seed} if follows and "world_seed" not in self.env_kwargs else {}
+        module, _, name = self.env_id.rpartition(":")
+        if module:
+            load_module(module)
+        if name not in gym.registry:
+            checks.known("environment", name, CATALOG)
+        object.__setattr__(self, "spec", gym.spec(name))
 
     def make(self, seed: int) -> gym.Env[Any, Any]:
-        return gym.make(self.env_id, **self.env_kwargs, **self.world(seed))
+        return self.make_world(seed)[0]
+
+    def make_world(self, seed: int) -> tuple[gym.Env[Any, Any], bool]:
+        """The environment, and whether it is a simulated world that follows the seed. It does,
+        through any wrapper, unless the arguments or the registration fix `world_seed`."""
+        arguments = dict(self.env_kwargs)
+        passed = "world_seed" in self.entry_parameters().keys() - {*self.spec.kwargs, *arguments}
+        if passed:
+            arguments["world_seed"] = seed
+        with default_world(seed) as built:
+            env = gym.make(self.spec, **arguments)
+        return env, passed or any(built)
+
+    def entry_parameters(self) -> Mapping[str, inspect.Parameter]:
+        entry = self.spec.entry_point
+        creator = load_env_creator(entry) if isinstance(entry, str) else entry
+        return inspect.signature(creator).parameters if callable(creator) else {}
 
 
 @dataclass(frozen=True)
@@ -61,7 +82,9 @@ class Job:
     task: Task
     config: AgentConfig
     seed: int
-    code: str | None = None  # the digest that the agent's code must have where it runs
+
+    def failure(self, cause: str, **details: Any) -> "Failure":
+        return Failure(self.config.label, self.seed, cause, **details)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -79,6 +102,11 @@ class Run:
     windows: Floats  # and after each window of accepted events
     real_log: bool
     notes: tuple[str, ...]
+    env_kwargs: dict[str, Any] = field(default_factory=dict)  # those given
+    # All that took effect, defaults included. Runs of format 1 have neither these nor `env_kwargs`.
+    env_settings: dict[str, Any] = field(default_factory=dict)
+    agent_settings: dict[str, Any] = field(default_factory=dict)
+    path: Path | None = None  # where it is stored
 
     @property
     def score(self) -> float:
@@ -120,8 +148,10 @@ class Failure:
 def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
     """A count n stands for the seeds 0 to n − 1."""
     if isinstance(seeds, Integral) or not isinstance(seeds, Iterable):
-        seeds = range(checks.count("seeds", seeds, most=100_000))
-    listed = [checks.count("a seed", seed, least=0) for seed in seeds]
+        seeds = range(checks.count("seeds", seeds, most=MOST_SEEDS))
+    listed = [checks.count("a seed", seed, 0, 2**63) for seed in islice(seeds, MOST_SEEDS + 1)]
+    if len(listed) > MOST_SEEDS:
+        raise SettingError(f"Give at most {MOST_SEEDS:,} seeds")
     if not listed or len(set(listed)) < len(listed):
-        raise SettingError(f"Give at least one seed, and none twice, not {listed}")
+        raise SettingError(f"Give at least one seed, and none twice, not {listed[:20]}")
     return listed

@@ -1,100 +1,174 @@
-"""From a job to its run."""
+"""What happens in a worker: making a task's environment, and playing one run on it."""
 
-import functools
+import inspect
+import logging
+import os
+import random
 import sys
-import time
 import traceback
 from array import array
-from copy import deepcopy
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from fbgym.envs.env import InvalidActionError
-from fbgym.envs.fingerprint import source_of
-from fbgym.errors import SettingError
-from fbgym.execution.code import agent_code
-from fbgym.execution.jobs import Failure, Job, Run
+from fbgym.envs.fingerprint import Fingerprint, fingerprint, source_of
+from fbgym.envs.source import Metric
+from fbgym.errors import FbgymError, SettingError
+from fbgym.execution.inputs import Inputs
+from fbgym.execution.jobs import Failure, Job, Run, Task
 from fbgym.execution.loop import play
-from fbgym.registry import AgentSpec, agent_class, make_agent
+from fbgym.execution.processes import ONE_THREAD
+from fbgym.execution.recorder import Recorder
+from fbgym.execution.settings import plain
+from fbgym.execution.warmup import Stopwatch, Warmth
+from fbgym.loading import forget_files
+from fbgym.registry import agent_class, agent_parameters
+from fbgym.seeding import agent_stream, stable_stream
 
 
-class StaleImportError(Exception):
-    """A file has changed since this process may have imported it."""
+class Order(NamedTuple):
+    """A job whose agent is loaded, with the files that its task and its agent name."""
+
+    job: Job
+    task_paths: Sequence[Path] = ()
+    agent_paths: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    orders: Sequence[Order]
+    time_limit: float | None
+    records_inputs: bool
+
+
+class Request(NamedTuple):
+    position: int  # in the plan
+    stage: Literal["make the environment", "build the agent", "play"]  # how far to go
+
+
+@dataclass(frozen=True)
+class TaskFacts:
+    """What is known of a task once its environment has been made."""
+
+    follows_seed: bool  # whether each seed has a simulated world of its own
+    metric: Metric
+    fingerprint: Fingerprint | None  # of data that all seeds share
+
+
+@dataclass(frozen=True)
+class Reply:
+    outcome: Run | Failure | FbgymError | None = None  # None for a stage that passed
+    facts: TaskFacts | None = None
+    inputs: Inputs | None = None
+    warmth: Warmth = field(default_factory=Warmth)
 
 
 class Runner:
-    """Runs jobs in this process on one thread, keeping the last environment for the next job."""
+    """Changes its process for good, and `reply` may change anything in it: fork before each."""
 
-    def __init__(self) -> None:
-        self._made: tuple[object, gym.Env[Any, Any]] | None = None
-        self._imported: dict[Path, bytes] = {}
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._known_modules = plan, set(sys.modules)
+        logging.getLogger("fbgym.notes").disabled = True  # they travel with the runs
+        sys.dont_write_bytecode = True  # a quick edit would leave a .pyc looking current
+        os.environ.update(ONE_THREAD)
+        threadpool_limits(1)
+        forget_files()
+        self._recorder = Recorder() if plan.records_inputs else None
 
-    def run(self, job: Job) -> Run | Failure:
-        """Raises `FbgymError` if the agent cannot be loaded, or the environment made."""
-        found = agent_class(job.config.agent)  # first, so that the limit reaches its libraries
-        sent_whole = found.__module__ == "__main__"  # a script's class is not imported here
-        if job.code is not None and not sent_whole and self._digest(job.config.agent) != job.code:
-            cause = "its code or libraries here differ from those that the runs started with"
-            return Failure(job.config.label, job.seed, cause)
-        with _thread_pools(len(sys.modules)).limit(limits=1):
-            return _attempt(job, self._env_for(job))
+    def make(self, request: Request) -> Reply:
+        """Make the environment. The reply has an outcome only if that failed."""
+        job, paths, _ = self._plan.orders[request.position]
+        _seed_global_generators(0)
+        if self._recorder:
+            self._recorder.count_as_read(paths)
+        try:
+            self._env, follows_seed = job.task.make_world(job.seed)
+            source = source_of(self._env)
+            rounds = fingerprint(self._env) if self._recorder and not follows_seed else None
+        except FbgymError as error:
+            return self._with_inputs(Reply(error))
+        except (Exception, SystemExit) as error:
+            cause = f"making the environment raised {type(error).__name__}: {error}"
+            return self._with_inputs(Reply(job.failure(cause, traceback=traceback.format_exc())))
+        self._settings = plain(_env_settings(job.task, self._env))
+        self._facts = TaskFacts(follows_seed, source.metric, rounds)
+        return Reply(facts=self._facts, warmth=Warmth.here(self._known_modules))
 
-    def _digest(self, agent: AgentSpec) -> str:
-        """Of the agent's code on disk, which must be the code that this process first saw."""
-        code = agent_code(agent)
-        self._imported = {**code.files, **self._imported}
-        if any(self._imported[path] != text for path, text in code.files.items()):
-            raise StaleImportError
-        return code.digest
+    def reply(self, request: Request) -> Reply:
+        job, _, paths = self._plan.orders[request.position]
+        _seed_global_generators(job.seed)
+        if self._recorder:
+            self._recorder.count_as_read(paths)
+        outcome = None if request.stage == "make the environment" else self._attempt(job, request)
+        warmth = Warmth.here(self._known_modules)
+        return self._with_inputs(Reply(outcome, self._facts, warmth=warmth))
 
-    def _env_for(self, job: Job) -> gym.Env[Any, Any]:
-        key = job.task.token, job.task.world(job.seed)
-        if self._made is None or self._made[0] != key:
-            self._made = None  # free the old one first
-            self._made = key, job.task.make(job.seed)
-        return self._made[1]
+    def _with_inputs(self, reply: Reply) -> Reply:
+        return replace(reply, inputs=self._recorder.finish() if self._recorder else None)
+
+    def _attempt(self, job: Job, request: Request) -> Run | Failure | None:
+        source, config = source_of(self._env), job.config
+        given = plain(config.params)  # before the agent can change them
+        agent, actions, stopwatch = None, array("H"), Stopwatch()
+        try:
+            agent = agent_class(config.agent)(
+                source.problem, agent_stream(job.seed), **config.params
+            )
+            if request.stage == "build the agent":
+                return None
+            tally = play(self._env, agent, job.seed, actions)
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            if agent is None and isinstance(error, SettingError):
+                return job.failure(str(error), refused=True)
+            failed_round = None if agent is None else len(actions) + 1
+            cause = f"{type(error).__name__}: {error}"
+            return job.failure(cause, round=failed_round, traceback=_trace(error))
+        seconds, chosen = stopwatch.seconds, plain(getattr(agent, "chosen_params", {}))
+        return Run(
+            env_id=job.task.env_id,
+            env_kwargs={name: self._settings.get(name) for name in job.task.env_kwargs},
+            env_settings=self._settings,
+            agent=config.label,
+            seed=job.seed,
+            params=given | chosen,
+            agent_settings=plain(_defaults(agent_parameters(config.agent))) | given | chosen,
+            metric=source.metric,
+            seconds=seconds,
+            actions=np.asarray(actions, dtype=np.min_scalar_type(source.problem.n_candidates)),
+            marks=tally.marks(),
+            windows=tally.windows(),
+            real_log=source.real_log,
+            notes=source.notes,
+        )
 
 
-@functools.lru_cache(maxsize=1)
-def _thread_pools(n_modules: int) -> ThreadpoolController:
-    """Finding the pools takes milliseconds, so look again only after new imports."""
-    return ThreadpoolController()
+def _env_settings(task: Task, env: gym.Env[Any, Any]) -> dict[str, Any]:
+    """A user's entry point may take arguments that the environment inside never sees."""
+    own = _defaults(task.entry_parameters().values()) | task.spec.kwargs | dict(task.env_kwargs)
+    settings = own | env.get_wrapper_attr("arguments")
+    return {
+        name: value for name, value in settings.items() if name not in ("source", "render_mode")
+    }
 
 
-def _attempt(job: Job, env: gym.Env[Any, Any]) -> Run | Failure:
-    source, config = source_of(env), job.config
-    agent, actions = None, array("H")
-    # Copies, so that what one run does to them cannot reach the next.
-    problem, params = replace(source.problem), deepcopy(dict(config.params))
-    started = time.perf_counter()
-    try:
-        agent = make_agent(config.agent, problem, job.seed, **params)
-        tally = play(env, agent, job.seed, actions)
-    except (Exception, SystemExit) as error:
-        if agent is None and isinstance(error, SettingError):
-            return Failure(config.label, job.seed, str(error), refused=True)
-        failed_round = None if agent is None else len(actions) + 1
-        cause = f"{type(error).__name__}: {error}"
-        return Failure(config.label, job.seed, cause, failed_round, _trace(error))
-    return Run(
-        env_id=job.task.env_id,
-        agent=config.label,
-        seed=job.seed,
-        params={**config.params, **getattr(agent, "chosen_params", {})},
-        metric=source.metric,
-        seconds=time.perf_counter() - started,
-        actions=np.asarray(actions, dtype=np.min_scalar_type(source.problem.n_candidates)),
-        marks=tally.marks(),
-        windows=tally.windows(),
-        real_log=source.real_log,
-        notes=source.notes,
-    )
+def _defaults(parameters: Iterable[inspect.Parameter]) -> dict[str, Any]:
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def _seed_global_generators(seed: int) -> None:
+    """A fork copies their state, which would give every seed the same draws."""
+    number = int(stable_stream(seed, "global generators").randint(2**31))
+    random.seed(number)
+    np.random.seed(number)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(number)
 
 
 def _trace(error: BaseException) -> str:

@@ -1,117 +1,130 @@
-"""Finished runs on disk, each under a key made of all that decides it."""
+"""Finished runs on disk. A file is named for the run's key, and holds a record of what it read."""
 
 import dataclasses
-import hashlib
 import json
 import logging
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
-from importlib import metadata
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 
-from fbgym.envs.fingerprint import fingerprint
-from fbgym.envs.source import Metric
+from fbgym.arrays import Floats, Ints
+from fbgym.datasets.cache import content_key
+from fbgym.envs.metrics import Metric, Totals, is_built_in
 from fbgym.errors import DataError
-from fbgym.execution.jobs import Job, Run
+from fbgym.execution.inputs import Inputs, Present
+from fbgym.execution.jobs import Run
+from fbgym.execution.settings import plain
 from fbgym.files import PathLike, atomically
 
-FORMAT = 1
-_ARRAYS = ("actions", "marks", "windows")
+FORMAT = 2
+_UNRECORDED = Inputs(unknown="has no record of what it read")
 
 log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, folder: PathLike) -> None:
-        self._folder = Path(folder)
-        self._task_keys: dict[str, str] = {}
-        self._sought: set[Path] = set()
+    """It serves the runs that the folder held when it was opened. None is ever replaced."""
 
-    def path_of(self, job: Job) -> Path:
-        """`job.code` must be set."""
-        task = job.task
-        if task.token not in self._task_keys:
-            rounds = fingerprint(task.make(0))
-            arguments = {key: value for key, value in task.env_kwargs.items() if key != "data_dir"}
-            parts = [metadata.version("fbgym"), task.env_id, rounds.integers, rounds.floats]
-            self._task_keys[task.token] = _key([*parts, _contents(arguments)])
-        key = _key([self._task_keys[task.token], job.code, _contents(job.config.params), job.seed])
-        return self._folder / f"{key}.npz"
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._paths = defaultdict(list)
+        for path in sorted(folder.glob("*-*.npz")):
+            self._paths[path.name.partition("-")[0]].append(path)
 
-    def get(self, job: Job) -> Run | None:
-        path = self.path_of(job)
-        self._sought.add(path)
+    def get(self, key: str, present: Present) -> Run | None:
+        """A run under this key whose inputs are all as they are now."""
+        for path in self._paths.get(key, ()):
+            try:
+                if present.holds(_read_inputs(path)):
+                    return read_run(path)
+            except (DataError, OSError) as error:
+                log.warning("%s It will be run again.", error)
+        return None
+
+    def put(self, key: str, run: Run, inputs: Inputs) -> Run:
+        """The run with its path. A full disk costs it its place in the store, and nothing else."""
+        version = content_key([repr((sorted(inputs), run.actions_digest())).encode()])[:12]
+        path = self._folder / f"{key}-{version}.npz"
         try:
-            run = read_run(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except DataError as error:
-            log.warning("%s It will be run again.", error)
-            return None
-        return dataclasses.replace(run, agent=job.config.label)
-
-    def put(self, job: Job, run: Run) -> None:
-        """After `get`. A full disk costs this run its place in the store, and nothing else."""
-        try:
-            # If a file that a setting names has changed since, the run may have read either text.
-            if (path := self.path_of(job)) in self._sought:
-                write_run(run, path)
+            write_run(run, path, inputs)
         except OSError as error:
             log.warning("Could not store seed %d of %s: %s", run.seed, run.agent, error)
+            return run
+        return dataclasses.replace(run, path=path)
 
 
-def write_run(run: Run, path: Path) -> None:
-    fields = dataclasses.asdict(run)
-    arrays = {name: fields.pop(name) for name in _ARRAYS}
-    header = json.dumps({"format": FORMAT, **fields}, default=plain).encode()
+def write_run(run: Run, path: Path, inputs: Inputs | None = None) -> None:
+    arrays: dict[str, Any] = {
+        name: value for name, value in vars(run).items() if isinstance(value, np.ndarray)
+    }
+    fields = {name: value for name, value in vars(run).items() if name not in (*arrays, "path")}
+    fields["metric"] = {"name": run.metric.name, "higher_is_better": run.metric.higher_is_better}
+    if not is_built_in(run.metric):  # its formula is the user's code, so its values are kept
+        fields["metric"] = {
+            key: value for key, value in vars(run.metric).items() if key != "formula"
+        }
+        totals = np.vstack([run.marks, np.diff(run.windows, axis=0, prepend=0)])
+        arrays["scored_totals"] = np.column_stack([totals, run.metric.score(totals)])
+    header = {"format": FORMAT, "steps": run.steps, **plain(fields)}
+    arrays |= {"header": _encoded(header), "inputs": _encoded(vars(inputs or _UNRECORDED))}
     with atomically(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=np.frombuffer(header, np.uint8), **arrays)
+        np.savez_compressed(file, **arrays)
         file.flush()
         os.fsync(file.fileno())
 
 
-def read_run(path: PathLike) -> Run:
-    """Open a stored run."""
-    with Path(path).open("rb") as file:
+def read_run(path: PathLike, actions: bool = True) -> Run:
+    """Open a stored run, of any format up to this release's.
+
+    Without `actions` it opens faster and takes less memory, and each step's row of them is empty.
+    """
+    with _opened(Path(path)) as stored:
+        fields = _decoded(stored["header"])
+        if (version := fields.pop("format")) not in range(1, FORMAT + 1):
+            raise ValueError(f"its format is {version}, and this fbgym reads up to {FORMAT}")
+        steps = fields.pop("steps", None)
+        if not actions and steps is not None:
+            fields["actions"] = np.empty((steps, 0), np.uint8)
+        arrays = {name: stored[name] for name in {*stored.files} - {*fields, "header", "inputs"}}
+        if "scored_totals" in arrays:
+            fields["metric"]["formula"] = partial(_look_up, arrays.pop("scored_totals"))
+        fields |= {"metric": Metric(**fields["metric"]), "notes": tuple(fields["notes"])}
+        return Run(**fields, **arrays, path=Path(path))
+
+
+def _read_inputs(path: Path) -> Inputs:
+    with _opened(path) as stored:
+        return Inputs(**_decoded(stored["inputs"]))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
         try:
-            stored = dict(np.load(file, allow_pickle=False))
-            fields = json.loads(stored["header"].tobytes())
-            if (version := fields.pop("format")) != FORMAT:
-                raise ValueError(f"its format is {version}, and this fbgym reads {FORMAT}")
-            fields |= {"metric": Metric(**fields["metric"]), "notes": tuple(fields["notes"])}
-            return Run(**fields, **{name: stored[name] for name in _ARRAYS})
+            yield np.lib.npyio.NpzFile(file, allow_pickle=False)
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise DataError(f"Cannot read the stored run {path}: {error}.") from error
 
 
-def plain(value: Any) -> Any:
-    """For JSON: NumPy's numbers as Python's, and anything larger by its type and hash."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return f"<{type(value).__name__} {joblib.hash(value, 'sha1')}>"
+def _encoded(fields: dict[str, Any]) -> Ints:
+    return np.frombuffer(json.dumps(fields).encode(), np.uint8)
 
 
-def _contents(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings, with the hash of each file that one of them names."""
-    contents = dict(settings)
-    for name, value in settings.items():
-        if not isinstance(value, str | os.PathLike):
-            continue
-        # Unlike pathlib, os.path takes any text: one that is too long, or names no user.
-        if os.path.isfile(path := os.path.expanduser(value)):  # noqa: PTH111, PTH113
-            with Path(path).open("rb") as file:
-                contents[name] = [value, hashlib.file_digest(file, "sha256").hexdigest()]
-    return contents
+def _decoded(array: Ints) -> dict[str, Any]:
+    return dict(json.loads(array.tobytes()))
 
 
-def _key(parts: list[Any]) -> str:
-    text = json.dumps(parts, default=plain, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+def _look_up(scored_totals: Floats, totals: Totals) -> Floats:
+    """The scores that a user's metric gave when the run was stored; NaN for any other totals."""
+    known = {repr(row[:-1]): row[-1] for row in scored_totals.tolist()}
+    rows = np.stack(totals, axis=-1)
+    scores = [known.get(repr(row), np.nan) for row in rows.reshape(-1, len(totals)).tolist()]
+    return np.reshape(scores, rows.shape[:-1])

@@ -41,10 +41,10 @@ def audit(
     interval, the `chance` score, whether it `reads_truth`, and whether it shows a `leak`."""
     task, seeds = Task(env_id, env_kwargs or {}), checked_seeds(seeds)
     scores: dict[str, list[float]] = {}
-    chances = []
+    chances, follows_seed = [], True
     for seed in seeds:
-        if seed == seeds[0] or task.world(seed):
-            env = task.make(seed)
+        if follows_seed:
+            env, follows_seed = task.make_world(seed)
         source = source_of(env)
         for probe, agent in probes_for(source, seed):
             scores.setdefault(probe, []).append(_score(env, agent, seed))

@@ -1,5 +1,6 @@
 """One agent, one environment, many seeds."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from fbgym.execution.executor import Executor, split
 from fbgym.execution.jobs import AgentConfig, Failure, Job, Run, Task, checked_seeds
 from fbgym.experiments.tuned import tuned_params
 from fbgym.files import PathLike
-from fbgym.registry import AgentSpec, check_params
+from fbgym.registry import AgentSpec
 
 
 class RunError(FbgymError, RuntimeError):
@@ -50,11 +51,18 @@ def evaluate(
         if params != "tuned":
             raise SettingError(f'params must be a dict or "tuned", not {params!r}')
         params = tuned_params(agent, task.env_id)
+        if others := ", ".join(
+            name for name in task.env_kwargs if name not in ("data_dir", "split")
+        ):
+            logging.getLogger(__name__).warning(
+                "These settings were tuned for %s as it is, not for your %s.", task.env_id, others
+            )
     config = AgentConfig(agent, params or {})
-    check_params(agent, config.params)
     jobs = [Job(task, config, seed) for seed in checked_seeds(seeds)]
     with Executor(workers, store, time_limit, scheduler) as executor:
         runs, failures = split(executor.run(jobs, _stop_if_refused))
+    for note in dict.fromkeys(note for run in runs for note in run.notes):
+        logging.getLogger("fbgym.notes").warning(note)
     if failures:
         raise RunError(failures, run_table(runs))
     return run_table(runs)
@@ -80,5 +88,7 @@ def run_table(runs: Sequence[Run]) -> pd.DataFrame:
             "regret": [run.totals.regret for run in runs],
             "seconds": [run.seconds for run in runs],
             "params": [run.params for run in runs],
+            "agent_settings": [run.agent_settings for run in runs],
+            "env_settings": [run.env_settings for run in runs],
         }
     )

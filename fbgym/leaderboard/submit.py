@@ -75,7 +75,6 @@ def check_repeatable(
         return
     job = Job(Task(board.env_id, {**board.env_kwargs, "horizon": _TRIAL_ROUNDS}), config, SEEDS[0])
     limit = _TRIAL_SECONDS if time_limit is None else min(time_limit, _TRIAL_SECONDS)
-    # One process for both, so that a generator seeded at import does not pass.
     with Executor(1, None, limit, scheduler) as executor:
         [first] = executor.run([job])
         if isinstance(first, Run) and isinstance(second := executor.run([job])[0], Run):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from fbgym.errors import SettingError
-from fbgym.execution.store import plain
+from fbgym.execution.settings import plain
 from fbgym.experiments.statistics import Estimate
 from fbgym.files import atomically
 

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import fbgym
-from fbgym.execution.score import Tally
 from fbgym.seeding import agent_stream
 from tests.envs.playing import episode
 from tests.execution.toys import WORLD, Fixed, Unlucky
@@ -57,23 +56,14 @@ def test_the_loop_of_the_docs_gives_the_score_of_evaluate():
 
 def test_update_is_called_for_accepted_events_only():
     class Counting(Fixed):
+        def __init__(self, problem, rng):
+            self.slot, self.chosen_params = 0, {"updates": 0}
+
         def update(self, obs, action, reward):
-            calls.append(action)
+            self.chosen_params["updates"] += 1
 
-    calls = []
     table = fbgym.evaluate(Counting, "YahooReplaySim-v0", [0], env_kwargs={"horizon": 2000})
-    assert 50 < len(calls) == table["accepted"][0] < 200
-
-
-def test_marks_are_evenly_spaced_running_totals_and_windows_hold_2000_accepted_events():
-    tally = Tally()
-    for t in range(9001):
-        tally.add(1.0, {"scored": True, "accepted": t % 2 == 0, "weight": 3.0, "baseline": 0.5})
-    rounds, accepted, *_ = tally.marks().T
-    assert set(np.diff(rounds[:-1], prepend=0)) == {64}
-    np.testing.assert_array_equal(accepted, np.ceil(rounds / 2))
-    assert rounds[-1] == 9001
-    assert tally.windows()[:, :2].tolist() == [[3999, 2000], [7999, 4000]]
+    assert 50 < table["params"][0]["updates"] == table["accepted"][0] < 200
 
 
 def test_scores_do_not_depend_on_the_number_of_workers():
@@ -90,7 +80,7 @@ def test_scores_do_not_depend_on_the_number_of_workers():
         ("raise", {}, "round 7: KeyError: 'lost'"),
         ("bad action", {}, "round 7: InvalidActionError: .* not 99. Return the position"),
         ("die", {"workers": 2}, "died with exit status 9"),
-        ("hang", {"workers": 2, "time_limit": 4}, "time limit of 4 s"),
+        ("hang", {"workers": 2, "time_limit": 2}, "time limit of 2 s"),
     ],
 )
 def test_a_failure_names_its_seed_and_costs_only_its_own_run(fault, options, cause):
@@ -100,18 +90,6 @@ def test_a_failure_names_its_seed_and_costs_only_its_own_run(fault, options, cau
     assert [failure.seed for failure in caught.value.failures] == UNLUCKY_SEEDS
     assert set(caught.value.table["seed"]) == set(range(4)) - set(UNLUCKY_SEEDS)
     assert bool(caught.value.failures[0].traceback) == (fault == "raise")
-
-
-def test_what_a_run_does_to_its_graph_or_parameters_does_not_reach_the_next():
-    class Vandal(Fixed):
-        def __init__(self, problem, rng, prior):
-            self.slot = int(problem.adjacency.trace() + prior[0])
-            problem.adjacency.setdiag(1)
-            prior += 1
-
-    kwargs = WORLD | {"world_seed": 0}
-    spoiled = fbgym.evaluate(Vandal, ENV, 2, {"prior": np.zeros(1)}, kwargs)
-    assert spoiled["score"].equals(fbgym.evaluate(Fixed, ENV, 2, {}, kwargs)["score"])
 
 
 def test_two_agents_never_share_a_helper_by_its_name(tmp_path, monkeypatch):
@@ -141,6 +119,7 @@ def test_the_groups_that_an_agent_chose_are_recorded():
         (("linucb", "SyntheticDiverce-v0"), f"Did you mean '{ENV}'"),
         (("linucb", "CartPole-v1"), "not an fbgym environment"),
         (("linucb", ENV, [1, 1]), "none twice"),
+        (("linucb", ENV, range(10**9)), "at most 100,000 seeds"),
         (("linucb", ENV, 0), "seeds must be from 1"),
         (("linucb", ENV, 1, {"alpha_user": -1}), "alpha_user must be at least 0"),
         (("linucb", ENV, 1, "best"), 'a dict or "tuned"'),

@@ -8,106 +8,64 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 
 import fbgym
 from fbgym.execution import store
 from fbgym.execution.code import agent_code
-from fbgym.execution.executor import Executor
-from fbgym.execution.jobs import AgentConfig, Job, Task
 from tests.execution import toys
 from tests.execution.toys import WORLD, Fixed, starts, wait_until
 
 ENV = "SyntheticDiverse-v0"
-AGENT = """
-class Mine:
-    def __init__(self, problem, rng):
-        from my_parts.choice import SLOT
-        self.slot = SLOT
-    def act(self, obs): return self.slot
-    def update(self, obs, action, reward): pass
-"""
-
-
-def write_agent(folder, slot):
-    (folder / "my_parts").mkdir(exist_ok=True)
-    (folder / "my_parts" / "choice.py").write_text("from .deep import SLOT")
-    (folder / "my_parts" / "deep.py").write_text(f"SLOT = {slot}" + "\n" * slot)
-    (folder / "mine.py").write_text(AGENT)
-    return f"{folder / 'mine.py'}:Mine"
 
 
 def scores(*arguments, **options):
     return fbgym.evaluate(*arguments, env_kwargs=WORLD, **options)["score"].tolist()
 
 
-@pytest.fixture(autouse=True)
-def _forget_added_paths(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-
-
 def test_a_killed_comparison_resumes_and_repeats_only_the_run_in_flight(tmp_path):
     settings = [f"--env-param={name}={value}" for name, value in WORLD.items()]
     command = [sys.executable, "-m", "fbgym", "compare", ENV, "--seeds=5", "--workers=1", *settings]
     command += [f"--agent={toys.__file__}:Logged", f"--param=folder={tmp_path}", "--param=free=2"]
-    (tmp_path / "hold").touch()
+    (tmp_path / "hold-2").touch()
     with subprocess.Popen(command, cwd=tmp_path) as first:
         wait_until(lambda: len(starts(tmp_path)) == 3)
         wait_until(lambda: len(list(tmp_path.glob("results/runs/*.npz"))) == 2)
-        orphan = psutil.Process(starts(tmp_path)[-1][0])
         first.kill()
-    wait_until(lambda: not orphan.is_running() or orphan.status() == psutil.STATUS_ZOMBIE)
-    (tmp_path / "hold").unlink()
+    wait_until(lambda: all(map(toys.is_gone, starts(tmp_path)[-1])))
+    (tmp_path / "hold-2").unlink()
     subprocess.run(command, cwd=tmp_path, check=True)
     assert len(starts(tmp_path)) == 5 + 1
     expected = scores(toys.Logged, ENV, 5, {"folder": tmp_path})
     assert pd.read_csv(tmp_path / "results/runs.csv")["score"].tolist() == pytest.approx(expected)
 
 
-def test_an_edit_to_a_file_that_the_agent_imports_is_never_served_stale(tmp_path):
-    for slot in (1, 2):
-        mine = scores(write_agent(tmp_path, slot), ENV, 1, store=tmp_path / "runs")
-        assert mine == scores(Fixed, ENV, 1, {"slot": slot})
+def test_an_unchanged_run_is_served_and_any_other_seed_setting_or_task_is_played(tmp_path):
+    def path(agent="linucb", params=None, env_id=ENV, seed=0, **changes):
+        run = toys.run_of(agent, params, env_id, WORLD | changes, seed, store=tmp_path)
+        return run.path, run.seconds
+
+    paths = [path(), path(seed=1), path("greedy"), path(noise=0.2), path(world_seed=0)]
+    paths += [path(env_id="SyntheticFactor-v0"), path(params={"alpha_user": 1})]
+    assert len({file for file, _ in paths}) == len(paths)
+    assert path() == paths[0]
 
 
-def test_a_worker_that_outlives_an_edit_runs_the_new_code(tmp_path):
-    with Executor(store=tmp_path / "runs") as executor:
-        for slot in (1, 3):
-            [run] = executor.run(
-                [Job(Task(ENV, WORLD), AgentConfig(write_agent(tmp_path, slot)), 0)]
-            )
-            assert set(run.actions) == {slot}
+def test_a_run_records_every_setting_that_took_effect(tmp_path):
+    run = fbgym.read_run(toys.run_of("linucb", {"alpha_user": 1}, seed=4, store=tmp_path).path)
+    assert (run.params, run.env_kwargs) == ({"alpha_user": 1}, WORLD)
+    assert run.agent_settings.items() >= {"alpha_user": 1, "lambda_user": 0.3}.items()
+    assert run.env_settings.items() >= (WORLD | {"world_seed": 4, "noise": 0.1}).items()
 
 
-def test_the_key_covers_seed_parameters_arguments_and_the_files_that_they_name(tmp_path):
-    def key(seed=0, code="a", params=None, env_id=ENV, **changes):
-        job = Job(Task(env_id, WORLD | changes), AgentConfig(Fixed, params or {}), seed, code)
-        return store.Store(tmp_path).path_of(job)
-
-    weights = tmp_path / "weights.txt"
-    keys = [key(), key(seed=1), key(code="b"), key(noise=0.2), key(world_seed=0)]
-    keys += [key(env_id="SyntheticFactor-v0"), *(key(params={"w": np.eye(2) * n}) for n in (1, 2))]
-    for text in "12":
-        weights.write_text(text)
-        keys.append(key(params={"path": str(weights)}))
-    assert len(set(keys)) == len(keys)
-    assert key() == keys[0]
-
-
-def test_a_built_in_agents_code_includes_its_kernels_and_libraries():
-    code = agent_code("factorucb")
-    assert {"latent.py", "beliefs.py", "coupled.py"} <= {path.name for path in code.files}
-    assert code.libraries["numpy"] == np.__version__
-    assert code.digest != agent_code("factorucb-sparse").digest
-
-
-def test_a_class_whose_edits_cannot_be_seen_is_not_stored(tmp_path):
-    class Local(Fixed):
-        pass
-
-    with pytest.raises(fbgym.SettingError, match="top level of a file"):
-        scores(Local, ENV, 1, store=tmp_path)
+def test_the_digest_of_an_agents_code_ignores_line_ends(tmp_path):
+    digests = set()
+    for name, end in ("unix", "\n"), ("windows", "\r\n"):
+        (tmp_path / f"{name}.py").write_text(toys.agent_text("1"), newline=end)
+        digests.add(agent_code(f"{tmp_path / name}.py:Mine").digest)
+    assert len(digests) == 1
+    assert agent_code("factorucb").libraries["numpy"] == np.__version__
+    assert agent_code("factorucb").digest != agent_code("factorucb-sparse").digest
 
 
 def test_a_full_disk_or_a_damaged_file_costs_one_stored_run(tmp_path, monkeypatch, caplog):
@@ -139,29 +97,7 @@ def test_a_stored_run_is_never_unpickled(tmp_path):
         fbgym.read_run(tmp_path / "run.npz")
 
 
-def test_a_cluster_runs_a_local_file_and_survives_the_loss_of_a_worker(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    from concurrent.futures import ThreadPoolExecutor
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    params = {"folder": str(tmp_path), "free": 1}
-    (tmp_path / "hold").touch()
-    with (
-        distributed.LocalCluster(n_workers=2, **options) as cluster,
-        ThreadPoolExecutor() as thread,
-    ):
-        there = {"scheduler": cluster.scheduler_address, "store": tmp_path / "runs"}
-        running = thread.submit(scores, f"{toys.__file__}:Logged", ENV, 4, params, **there)
-        wait_until(lambda: running.done() or len(starts(tmp_path)) == 3)
-        assert len({parent for _, parent in starts(tmp_path)}) == 2
-        psutil.Process(starts(tmp_path)[-1][1]).kill()
-        (tmp_path / "hold").unlink()
-        assert running.result() == scores(toys.Logged, ENV, 4, params)
-        mine = scores(write_agent(tmp_path, 4), ENV, 1, **there)
-        assert mine == scores(Fixed, ENV, 1, {"slot": 4})
-
-
-def test_a_run_is_not_stored_under_a_file_that_changed_while_it_ran(tmp_path):
+def test_a_run_is_not_served_under_a_file_that_changed_while_it_ran(tmp_path):
     slot = tmp_path / "slot.txt"
     slot.write_text("1")
     for expected in (1, 2):

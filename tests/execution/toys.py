@@ -2,9 +2,47 @@
 
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import psutil
+
+from fbgym.execution.executor import Executor
+from fbgym.execution.jobs import AgentConfig, Job, Run, Task
+from fbgym.seeding import agent_stream
+
 WORLD = {"n_users": 9, "n_items": 31, "n_features": 4, "n_candidates": 5, "horizon": 300}
+ENV = "SyntheticDiverse-v0"
+
+
+def agent_text(slot, top=""):
+    """The source of a class Mine, which always picks the value of the expression `slot`."""
+    return f"""
+import importlib, os, pathlib
+import fbgym
+from tests.execution.toys import Fixed
+{top}
+class Mine(Fixed):
+    COLUMN = 1
+    def __init__(self, problem, rng, setting=None):
+        self.slot = int({slot})
+"""
+
+
+def run_of(agent, params=None, env_id=ENV, env_kwargs=WORLD, seed=0, **options):
+    with Executor(**options) as executor:
+        [run] = executor.run(
+            [Job(Task(env_id, env_kwargs), AgentConfig(agent, params or {}), seed)]
+        )
+    assert isinstance(run, Run), f"{run}\n{run.traceback}"
+    return run
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Fixed:
@@ -48,15 +86,29 @@ class Overtaken(Fixed):
 
 
 class Logged(Fixed):
-    """Notes each start in a folder, and waits there while the file `hold` exists."""
+    """Notes each start in a folder. On the seeds after the first `free`, it waits while the
+    file hold-FREE is there."""
 
     def __init__(self, problem, rng, folder, free=0):
         self.slot = int(rng.integers(problem.n_candidates))
-        log = Path(folder, "starts")
-        with log.open("a") as file:
+        with Path(folder, "starts").open("a") as file:
             file.write(f"{os.getpid()} {os.getppid()}\n")
-        while len(starts(folder)) > free and Path(folder, "hold").exists():
-            time.sleep(0.02)
+        if rng.bit_generator.seed_seq.entropy.tolist() not in map(_entropy, range(free)):
+            while os.access(Path(folder, f"hold-{free}"), os.F_OK):
+                time.sleep(0.02)
+
+
+def _entropy(seed):
+    return agent_stream(seed).bit_generator.seed_seq.entropy.tolist()
+
+
+class OwnsAPool(Fixed):
+    def __init__(self, problem, rng, folder, then):
+        self.pool, self.slot = ProcessPoolExecutor(1), 0
+        Path(folder, "child").write_text(str(self.pool.submit(os.getpid).result()))
+        if then == "dies":
+            os._exit(3)
+        time.sleep(600 if then == "hangs" else 0)
 
 
 def starts(folder):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import fbgym
 from fbgym.envs.rounds import answered, logged
 from fbgym.envs.source import REWARD_RATIO, Source
+from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import AgentConfig, Job, Task
-from fbgym.execution.runner import Runner
 
 # Six rounds of three slots, among four users and five items.
 USERS = np.array([0, 1, 0, 2, 1, 0])
@@ -129,7 +129,7 @@ def test_a_history_holds_what_a_plain_loop_sees_in_the_scored_rounds(env_id):
 @pytest.fixture(scope="module")
 def run():
     task = Task("SyntheticFactor-v0", {"horizon": 200})
-    return Runner().run(Job(task, AgentConfig("random"), seed=2))
+    return Executor().run([Job(task, AgentConfig("random"), seed=2)])[0]
 
 
 def test_a_run_is_rebuilt_in_the_world_of_its_seed(run):

@@ -50,12 +50,11 @@ class Brittle(Averager):
 
 
 class Careless(Averager):
-    """Draws from NumPy's global generator, which is repeatable only if it seeds that."""
+    """Draws from NumPy's global generator, which it seeds from its own or from the system."""
 
     def __init__(self, problem, rng, seeded=False):
         super().__init__(problem, rng)
-        if seeded:
-            np.random.seed(rng.integers(2**31))  # noqa: NPY002
+        np.random.seed(rng.integers(2**31) if seeded else None)  # noqa: NPY002
 
     def act(self, obs):
         return np.random.randint(len(obs["items"]))  # noqa: NPY002

@@ -10,9 +10,8 @@ from benchmarks.studies.reproduction import END, PAGE, START, update_page
 from fbgym import SettingError
 from fbgym.cli.app import app
 from fbgym.cli.settings import parse_agents
-from fbgym.execution import local
+from fbgym.execution import forked
 from fbgym.execution.jobs import AgentConfig
-from fbgym.execution.runner import Runner
 from fbgym.experiments import tuned
 from fbgym.reproduction import plan
 from fbgym.reproduction.panels import EVERYTHING, chosen_figures, experiments_of
@@ -41,20 +40,21 @@ def played(monkeypatch, tmp_path):
     tunings = {agent: {"params": {}} for agent in (*plan.AGENTS, "linucb")}
     tunings |= {agent: {"params": {"alpha_user": 0.07}} for agent in ("factorucb", "linucb")}
     tasks = {tuned.tuning_task(env_id): tunings for env_id, *_ in sizes.values()}
-    jobs, runner = [], Runner()
+    jobs, ask = [], forked._Host.ask
 
     def offline(*_, **__):
         raise OSError("no network")
 
-    def run_here(self, job):  # a process for each test would take seconds to start
-        jobs.append(job)
-        return runner.run(job)
+    def counted(host, request):
+        if request.stage == "play":
+            jobs.append(host._plan.orders[request.position].job)
+        ask(host, request)
 
     monkeypatch.setattr(plan, "SIZES", sizes)
     monkeypatch.setattr(plan, "QUICK_SEEDS", 2)
     monkeypatch.setattr(tuned, "_tasks", lambda: tasks)
     monkeypatch.setattr("pooch.retrieve", offline)
-    monkeypatch.setattr(local.LocalWorkers, "_run", run_here)
+    monkeypatch.setattr(forked._Host, "ask", counted)
     monkeypatch.delenv("FBGYM_DATA", raising=False)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(MINE)
