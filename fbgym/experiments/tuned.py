@@ -8,12 +8,12 @@ from typing import Any
 
 from fbgym.envs.catalog import CATALOG
 from fbgym.errors import DataError, SettingError
-from fbgym.execution.jobs import Task
+from fbgym.execution.settings import plain
 from fbgym.files import atomically
 from fbgym.registry import AgentSpec, agent_class, agent_name, registered_agents
 
 SHIPPED = Path(__file__).with_name("tuned.json")
-FORMAT = 1
+FORMAT = 2
 _OWN_SETTINGS = (
     "Only the settings that ship with fbgym are looked up. Pass those that `fbgym tune` prints "
     'yourself: params={"NAME": VALUE}, or --agent "AGENT NAME=VALUE".'
@@ -24,19 +24,25 @@ def read_tunings(path: Path) -> dict[str, dict[str, dict[str, Any]]]:
     """A file that `fbgym tune` wrote: a record for each environment id and agent."""
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT:
-            raise ValueError(f"its format is {stored['format']}, and this fbgym reads {FORMAT}")
-        return dict(stored["tasks"])
+        if stored["format"] not in range(1, FORMAT + 1):
+            raise ValueError(
+                f"its format is {stored['format']}, and this fbgym reads up to {FORMAT}"
+            )
+        return {  # in format 1, each trial was one run and there were no others
+            env_id: {
+                agent: {"runs": record["trials"], **record} for agent, record in records.items()
+            }
+            for env_id, records in stored["tasks"].items()
+        }
     except FileNotFoundError:
         return {}
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise DataError(f"{path} is not a file of tuned settings: {error!r}") from error
 
 
-def add_tuning(path: Path, task: Task, agent: str, record: Mapping[str, Any]) -> None:
+def add_tuning(path: Path, env_id: str, agent: str, record: Mapping[str, Any]) -> None:
     tasks = read_tunings(path)
-    arguments = {"env_kwargs": dict(task.env_kwargs)} if task.env_kwargs else {}
-    tasks.setdefault(task.env_id, {})[agent] = {**record, **arguments}
+    tasks.setdefault(env_id, {})[agent] = plain(record)
     with atomically(path) as draft:
         text = json.dumps({"format": FORMAT, "tasks": tasks}, indent=1, sort_keys=True)
         draft.write_text(text + "\n", encoding="utf-8")
@@ -50,23 +56,16 @@ def _tasks() -> dict[str, dict[str, dict[str, Any]]]:
 def tuning_task(env_id: str) -> str:
     """Cold and warm starts reuse their parent's settings."""
     listing = CATALOG.get(env_id)
-    return env_id.replace(listing.start.title(), "") if listing and listing.start else env_id
-
-
-def tuned_agents(env_id: str) -> dict[str, dict[str, Any]]:
-    """For each agent that was tuned for this id: its `params`, `trials` and `seed`."""
-    if tuning_task(env_id) not in _tasks():
-        raise SettingError(
-            f"No settings were tuned for {env_id}, only for {', '.join(_tasks())} and their "
-            f"cold and warm starts. {_OWN_SETTINGS}"
-        )
-    return _tasks()[tuning_task(env_id)]
+    return (listing and listing.parent) or env_id
 
 
 def tuning_record(agent: AgentSpec, env_id: str) -> dict[str, Any] | None:
-    """The record of an agent given by name or by class; None if it was not tuned."""
+    """The record of an agent given by name or by class; None if it was not tuned for this id.
+
+    It has the fields of a `Tuning`. One of format 1 has only some, among them `params` and `runs`.
+    """
     found = agent_class(agent)
-    for name, record in tuned_agents(env_id).items():
+    for name, record in _tasks().get(tuning_task(env_id), {}).items():
         # The name is compared first, so that no other agent is loaded.
         namesake = registered_agents().get(name, "").endswith(f":{agent_name(found)}")
         if namesake and agent_class(name) is found:
