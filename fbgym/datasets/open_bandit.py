@@ -5,7 +5,6 @@ from dataclasses import replace
 from fbgym import checks
 from fbgym.datasets.locate import Dataset, locate
 from fbgym.files import PathLike
-from fbgym.tables import roles
 from fbgym.tables.groups import N_GROUPS
 from fbgym.tables.log import ClickLog
 
@@ -33,19 +32,23 @@ def load_open_bandit(
     position: int | None = None,
     n_groups: int = N_GROUPS,
 ) -> ClickLog:
-    from fbgym.tables.encoding import read_item_features
-    from fbgym.tables.own_log import read_log
+    from fbgym.tables.own_log import load_log
 
     visits, items = _files(checks.one_of("campaign", campaign, _ROWS))
     folder = locate(replace(OPEN_BANDIT, files=(visits, items)), data_dir)
-    columns = [roles.ITEM, roles.CLICK, roles.TIME, roles.POSITION, roles.PROPENSITY]
-    # Its makers vouch for the propensities, so a departure from them is noted and not refused.
-    log = read_log(folder / visits, columns, _USER_FEATURES, n_groups, position, allow_bias=True)
-    features, notes = read_item_features(folder / items, roles.ITEM, log.item_ids)
+    log = load_log(
+        folder / visits,
+        item_features=folder / items,
+        user_feature_columns=_USER_FEATURES,
+        n_groups=n_groups,
+        position=position,
+        allow_bias=True,  # its makers vouch for the propensities, so a departure is only noted
+    )
     # One position holds a third of the rows.
-    if log.n_events < _ROWS[campaign] / (1 if position is None else 4):
-        notes += (
-            f"This is a sample: {log.n_events:,} of the campaign's {_ROWS[campaign]:,} rows. "
-            f"The whole set is at {OPEN_BANDIT.url}",
-        )
-    return replace(log, item_features=features, notes=(*log.notes, *notes))
+    if log.n_events >= _ROWS[campaign] / (1 if position is None else 4):
+        return log
+    note = (
+        f"This is a sample: {log.n_events:,} of the campaign's {_ROWS[campaign]:,} rows. "
+        f"The whole set is at {OPEN_BANDIT.url}"
+    )
+    return replace(log, notes=(*log.notes, note))

@@ -1,121 +1,172 @@
-"""Whether a log showed its candidates as often as a replay assumes.
+"""Whether a log showed its candidates as often as its propensities say.
 
-A replay keeps an event with chance (least lift) / lift, where a lift is the propensity times
-the pool's size. If the propensities are right, each of K candidates is then kept (least lift) / K
-of the time, for every user and at every time. The counts are compared with that.
+Each event is weighted by the inverse of its propensity. If the propensities are right, every
+candidate then has the same expected count, for every user and at every time. A chi-squared test
+compares the counts with that.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from fbgym.arrays import Floats, Ints, Labels
+from fbgym.errors import DataError
 from fbgym.tables.log import Events
-from fbgym.tables.table import Table
+from fbgym.tables.repeats import repeat_covariances
 
-_STRETCHES = (10, 100)  # the log is cut into this many parts, to find a drifting policy
-_TOLERANCE = 0.05  # the typical relative error of a count that is let pass, however long the log
-_MOST_CATEGORIES = 50
-_MOST_CELLS = 4_000_000  # (context, item) counts that are compared; the busiest contexts come first
+if TYPE_CHECKING:
+    from fbgym.tables.table import Table
 
-
-def bias_of(
-    table: Table, events: Events, pools: Ints, item_ids: Labels, contexts: Mapping[str, Ints]
-) -> str | None:
-    """Why a replay would be biased, and the way out; None if nothing plainly says so."""
-    n_clicks = np.count_nonzero(events.clicks)
-    apart = np.count_nonzero(np.diff(events.clicks)) == 1
-    if apart and min(n_clicks, len(events) - n_clicks) >= 10:
-        return f"{table.name} is sorted by click. Give the events' real times, or their real order."
-    rows = np.arange(len(events))
-    stretches = {f"in one of {n} stretches": rows * n // len(events) for n in _STRETCHES}
-    found = _imbalance(events, pools, item_ids, {**contexts, **stretches})
-    if found is None:
-        return None
-    if events.propensities is None:
-        cause = "has no propensities and is not uniform"
-        ways_out = ["Add a propensity column: the chance that the item had of being shown."]
-    else:
-        cause = "does not agree with its propensities"
-        ways_out = ["Check them, and that every candidate had a chance of being shown."]
-    if "candidates" not in table.places:
-        ways_out.append("If not all items were always on offer, add a candidates column.")
-    if "time" not in table.places:
-        ways_out.append("If the rows were sorted, add a time column.")
-    return " ".join([f"{table.name} {cause}: {found}.", *ways_out])
+_PERIODS = {"tenth": 10, "hundredth": 100}  # the log is cut in time, to find a drifting policy
+_TOLERANCE = 0.05  # the typical relative error of a count that passes, however long the log
+_MAX_CATEGORIES = 50
+_MAX_CELLS = 4_000_000  # (context, item) counts that are compared; the busiest contexts come first
 
 
-def may_describe_visitors(codes: Ints, shown: Ints, clicks: Ints) -> bool:
+class SupportError(DataError):
+    """Some candidates were shown too seldom, but none more often than its propensities say."""
+
+
+def check_balance(
+    table: "Table",
+    events: Events,
+    pools: Ints,
+    item_ids: Labels,
+    contexts: Mapping[str, Ints],
+    allow_bias: bool,
+) -> tuple[str, ...]:
+    """Refuse a log whose replay would plainly be biased; with `allow_bias`, return a note instead.
+
+    `contexts` groups the events in several ways, such as by user. Each has its phrase as its key.
+    """
+    bias = _sorted_by_click(table, events) or _imbalance(table, events, pools, item_ids, contexts)
+    if bias is None:
+        return ()
+    if allow_bias:
+        return (f"The scores may be biased. {bias}",)
+    raise type(bias)(f"{bias} allow_bias=True uses it all the same.")
+
+
+def may_describe_visitors(codes: Ints, shown: Ints, clicks: Ints | Floats) -> bool:
     """A few categories, which neither follow from the item nor are filled in only by a click."""
     n_values = int(codes.max()) + 1
-    if n_values > _MOST_CATEGORIES or len(np.unique(codes[clicks == 0])) < 2:
+    if n_values > _MAX_CATEGORIES or len(np.unique(codes[clicks != 1])) < 2:
         return False
     by_item = sparse.csr_array((np.ones(len(codes)), (shown, codes)))
     return bool(by_item.max(axis=1).sum() < 0.95 * len(codes))
 
 
-def kept_chances(events: Events, pools: Ints) -> Floats:
-    """The chance that a replay keeps each event."""
-    lifts = _lifts(events, pools)
-    chances: Floats = lifts.min() / lifts
-    return chances
-
-
-def _lifts(events: Events, pools: Ints) -> Floats:
-    if events.propensities is None:
-        return np.ones(len(events))
-    lifts: Floats = events.propensities * np.count_nonzero(pools >= 0, axis=1)[events.pools]
-    return lifts
+def _sorted_by_click(table: "Table", events: Events) -> DataError | None:
+    n_clicks = np.count_nonzero(events.clicks)
+    if np.count_nonzero(np.diff(events.clicks)) != 1 or min(n_clicks, len(events) - n_clicks) < 10:
+        return None
+    return DataError(
+        f"{table.name} is sorted by click. Give the events' real times, or their real order."
+    )
 
 
 def _imbalance(
-    events: Events, pools: Ints, item_ids: Labels, contexts: Mapping[str, Ints]
-) -> str | None:
-    """The first plain departure, in words. `contexts` numbers the events in several ways."""
-    sizes = np.count_nonzero(pools >= 0, axis=1)
-    lifts = _lifts(events, pools)
-    chances = sparse.csr_array(
-        (np.repeat(lifts.min() / sizes, sizes), pools[pools >= 0], np.append(0, sizes.cumsum())),
-        (len(pools), len(item_ids)),
-    )
-    kept = kept_chances(events, pools)
-    whole: dict[str, Ints] = {"over the whole log": np.zeros(len(events), np.int8)}
-    varied = {where: context for where, context in contexts.items() if np.ptp(context)}
-    for where, context in (whole | varied).items():
-        if worst := _worst_cell(context, events, kept, chances):
-            item, ratio = worst
-            return (
-                f"{where}, item '{item_ids[item]}' is shown {ratio:.2g} times as often as expected"
-            )
-    return None
+    table: "Table", events: Events, pools: Ints, item_ids: Labels, contexts: Mapping[str, Ints]
+) -> DataError | None:
+    test = _CountTest.of(events, pools, len(item_ids), "user" in table.places)
+    found = test.first_departure(contexts, only_excess=False)
+    if found is None:
+        return None
+    kind = DataError
+    if events.propensities is None:
+        cause = "has no propensities and is not uniform"
+        ways_out = ["Add a propensity column: the probability that the item had of being shown."]
+    else:
+        cause = "does not agree with its propensities"
+        ways_out = ["Check them, and that every candidate had a chance of being shown."]
+        if test.first_departure(contexts, only_excess=True) is None:
+            kind = SupportError
+    if "candidates" not in table.places:
+        ways_out.append("If not all items were always on offer, add a candidates column.")
+    if "time" not in table.places:
+        ways_out.append("If the rows were sorted, add a time column.")
+    where, item, ratio = found
+    finding = f"{where}, item '{item_ids[item]}' is shown {ratio:.2g} times as often as expected"
+    return kind(" ".join([f"{table.name} {cause}: {finding}.", *ways_out]))
 
 
-def _worst_cell(
-    context: Ints, events: Events, kept: Floats, chances: "sparse.csr_array[np.float64]"
-) -> tuple[int, float] | None:
-    """A chi-squared test, which also holds when most cells expect less than one event."""
-    (n_pools, n_items), counts = chances.shape, np.bincount(context)
-    busiest = np.argsort(-counts, kind="stable")
-    widths = np.minimum(counts[busiest] * np.diff(chances.indptr).max(), n_items)
-    rows = busiest[widths.cumsum() <= max(_MOST_CELLS, n_items)]
+@dataclass(frozen=True, eq=False)
+class _CountTest:
+    events: Events
+    weights: Floats  # of each event: 1 / (propensity × candidates), scaled to be at most 1
+    rates: "sparse.csr_array[np.float64]"  # (pools, items): the expected weight per event
+    has_user_ids: bool
 
-    def tally(values: Floats, columns: Ints, width: int) -> Any:
-        return sparse.csr_array((values, (context, columns)), (len(counts), width))[rows]
+    @classmethod
+    def of(cls, events: Events, pools: Ints, n_items: int, has_user_ids: bool) -> "_CountTest":
+        sizes = np.count_nonzero(pools >= 0, axis=1)
+        ratios: Floats = np.ones(len(events))  # of the propensity to a uniform choice's
+        if events.propensities is not None:
+            ratios = events.propensities * sizes[events.pools]
+        entries = np.repeat(ratios.min() / sizes, sizes), pools[pools >= 0]
+        rates = sparse.csr_array((*entries, np.append(0, sizes.cumsum())), (len(pools), n_items))
+        return cls(events, ratios.min() / ratios, rates, has_user_ids)
 
-    cells = (tally(np.ones(len(kept)), events.pools, n_pools) @ chances).tocoo()
-    expected = cells.data
-    seen, variance = (
-        tally(values, events.shown, n_items)[cells.row, cells.col] for values in (kept, kept**2)
-    )
-    terms = ((seen - expected) ** 2 - variance) / (expected + 1)  # their mean is at most 0
+    def first_departure(
+        self, contexts: Mapping[str, Ints], only_excess: bool
+    ) -> tuple[str, int, float] | None:
+        """The context, the item, and its count over the expected one."""
+        n_events = len(self.events)
+        tried: dict[str, Ints] = {"over the whole log": np.zeros(n_events, np.int8)}
+        tried |= {where: groups for where, groups in contexts.items() if np.ptp(groups)}
+        for name, n_periods in _PERIODS.items():
+            periods = np.arange(n_events) * n_periods // n_events
+            tried[f"in one {name} of the log"] = periods.astype(np.int8)
+        for where, context in tried.items():
+            if worst := self._worst_cell(context, only_excess):
+                return where, *worst
+        return None
+
+    def _worst_cell(self, context: Ints, only_excess: bool) -> tuple[int, float] | None:
+        """None if the counts fit independent draws, or a pattern of repeats that the log has."""
+        (n_pools, n_items), counts = self.rates.shape, np.bincount(context)
+        busiest = np.argsort(-counts, kind="stable")
+        widths = np.minimum(counts[busiest] * np.diff(self.rates.indptr).max(), n_items)
+        rows = busiest[widths.cumsum() <= max(_MAX_CELLS, n_items)]
+
+        def tally(values: Floats, columns: Ints, width: int) -> Any:
+            return sparse.csr_array((values, (context, columns)), (len(counts), width))[rows]
+
+        def by_cell(values: Floats) -> Any:
+            return tally(values, self.events.shown, n_items)[cells.row, cells.col]
+
+        cells = (tally(np.ones(len(context)), self.events.pools, n_pools) @ self.rates).tocoo()
+        expected, seen, variances = cells.data, by_cell(self.weights), by_cell(self.weights**2)
+        tested = seen > expected if only_excess else slice(None)
+        columns, expected, seen = cells.col[tested], expected[tested], seen[tested]
+        terms = _significant_terms(seen, expected, variances[tested], design_effect=1)
+        if not terms.any():
+            return None
+        by_user = self.has_user_ids and context is self.events.users
+        for covariances in repeat_covariances(context, self.events, self.weights, by_user):
+            inflated = variances + by_cell(covariances)
+            effect = max(1, inflated.sum() / variances.sum())
+            if not _significant_terms(seen, expected, inflated[tested], effect).any():
+                return None
+        worst = terms.argmax()
+        return int(columns[worst]), float(seen[worst] / expected[worst])
+
+
+def _significant_terms(
+    seen: Floats, expected: Floats, variances: Floats, design_effect: float
+) -> Floats:
+    """The terms of a chi-squared statistic; all 0 if neither their sum nor any one is too large.
+
+    The test also holds when most cells expect less than one event.
+    """
+    terms: Floats = ((seen - expected) ** 2 - variances) / (expected + 1)  # their mean is at most 0
     noise = np.sqrt(2 * np.sum((expected / (expected + 1)) ** 2))
     slack = _TOLERANCE**2 * np.sum(expected**2 / (expected + 1))
-    if terms.sum() <= max(6 * noise + 15, slack):
+    if terms.sum() <= max(design_effect * (6 * noise + 15), slack):
         # One item that is far out can hide among many that are not.
-        terms *= (terms > 100) & (np.abs(seen - expected) > 5 * _TOLERANCE * expected)
-    if not terms.any():
-        return None
-    worst = terms.argmax()
-    return int(cells.col[worst]), float(seen[worst] / expected[worst])
+        far_out = np.abs(seen - expected) > 5 * _TOLERANCE * expected
+        terms *= far_out & (terms > 100 * design_effect)
+    return terms

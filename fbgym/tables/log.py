@@ -1,7 +1,7 @@
 """What was shown and clicked, visit by visit: the form that every click log is read into."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import InitVar, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from fbgym.arrays import Floats, Ints, Labels, Sparse
@@ -16,8 +16,8 @@ class Events:
     shown: Ints  # (n,): an item of the event's pool
     clicks: Ints | Floats  # (n,): 0 or 1; as floats, any finite reward
     user_features: Floats | None = None  # (n, p)
-    propensities: Floats | None = None  # (n,): the chance of showing that item; None is uniform
-    positions: Ints | None = None  # (n,): where on the page it was, numbered from 0
+    propensities: Floats | None = None  # (n,): the probability of that item; None is uniform
+    positions: Ints | None = None  # (n,): where on the page it was, as a small whole number
 
     def __len__(self) -> int:
         return len(self.users)
@@ -35,8 +35,7 @@ class ClickLog:
 
     # `[events]` for a log in memory. A longer one is any picklable iterable that can be
     # iterated more than once, and gives its own `digest` and `user_feature_limit`.
-    blocks: Iterable[Events] = ()
-    stretches: InitVar[Iterable[Events] | None] = None
+    blocks: Iterable[Events]
     n_events: int
     pools: Ints  # (n_pools, C): distinct items, and -1 to pad
     user_ids: Labels
@@ -44,13 +43,9 @@ class ClickLog:
     item_features: Floats  # (n_items, d); d may be 0
     graph: "Sparse | None" = None  # [v, u] is how much v influences u; no self-loops
     influence: Floats | None = None  # W itself, such as that of groups; used if there is no graph
-    # The chance of a click on each of (n, C) items, where it is known. Picklable.
+    # The probability of a click on each of (n, C) items, where it is known. Picklable.
     truth: Callable[[Events, Ints], Floats] | None = None
     real: bool = True  # False if the log is simulated, so that each seed draws another
     digest: str | None = None  # a hash of the events; by default it is computed from them
     user_feature_limit: float | None = None  # the largest absolute user feature; likewise
     notes: tuple[str, ...] = ()  # what was dropped or filled in, with counts
-
-    def __post_init__(self, stretches: Iterable[Events] | None) -> None:
-        if stretches is not None:
-            object.__setattr__(self, "blocks", stretches)

@@ -10,7 +10,7 @@ from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError, SettingError
 from fbgym.tables import roles
-from fbgym.tables.balance import bias_of, kept_chances, may_describe_visitors
+from fbgym.tables.balance import check_balance, may_describe_visitors
 from fbgym.tables.column import Column, counted, labels, numbers
 from fbgym.tables.groups import N_GROUPS, group_users
 from fbgym.tables.log import ClickLog, Events
@@ -135,10 +135,13 @@ def _read_events(
     vectors, vector_of, feature_notes = encode_rows(extras, len(shown))
     user_ids, users, influence = _users(columns.get("user"), vectors, vector_of, n_groups)
     slots = labels(columns["position"])[1] + 1 if "position" in columns else np.zeros_like(shown)
-    clicks, propensities = values["click"].astype(np.int8), values.get("propensity")
+    rewards, propensities = values["click"], values.get("propensity")
+    binary = ((rewards == 0) | (rewards == 1)).all()
+    clicks = rewards.astype(np.int8) if binary else rewards
     order: Ints = np.arange(len(shown))
     if "time" in values:
-        contents = [users, vector_of, pool_of, shown, clicks, slots]
+        outcomes: Ints = clicks.view(np.int8 if binary else np.int64)
+        contents = [users, vector_of, pool_of, shown, outcomes, slots]
         if propensities is not None:
             contents.append(propensities.view(np.int64))
         order = time_order(values["time"], contents)
@@ -149,6 +152,7 @@ def _read_events(
         clicks=clicks[order],
         user_features=vectors.astype(np.float32)[vector_of[order]] if vectors.size else None,
         propensities=None if propensities is None else propensities[order],
+        positions=slots[order] if "position" in columns else None,
     )
 
     contexts = {
@@ -162,14 +166,9 @@ def _read_events(
     for column in covariates:
         if may_describe_visitors(column.codes, shown, clicks):
             contexts[f"for one value of {column.name!r}"] = column.codes[order]
-    if bias := bias_of(table, events, pools, item_ids, contexts):
-        if not allow_bias:
-            raise DataError(f"{bias} allow_bias=True replays it all the same.")
-        notes += (f"The scores may be biased. {bias}",)
-    if propensities is not None and (share := kept_chances(events, pools).mean()) < 0.99:
-        notes += (f"The propensities vary, so a replay keeps {100 * share:.2g}% of the events",)
+    notes += check_balance(table, events, pools, item_ids, contexts, allow_bias)
     return ClickLog(
-        stretches=[events],
+        blocks=[events],
         n_events=len(events),
         pools=pools,
         user_ids=user_ids,
@@ -191,8 +190,9 @@ def _offers(columns: dict[str, Column]) -> tuple[Labels, Ints, Ints, Ints]:
 def _values(columns: dict[str, Column]) -> dict[str, Floats]:
     """The click and the propensity of each row, by role; NaN where missing."""
     clicks = numbers(columns["click"])
-    if (wrong := ~np.isnan(clicks) & (clicks != 0) & (clicks != 1)).any():
-        columns["click"].refuse(wrong, "is not a click. Write 0 or 1.")
+    wrong = ~np.isnan(clicks) & (clicks != 0) & (clicks != 1)
+    if wrong.any() and plain(columns["click"].name) != "reward":
+        columns["click"].refuse(wrong, "is not a click. Write 0 or 1, or call the column 'reward'.")
     if np.isnan(clicks).any() and not (clicks == 0).any():
         columns["click"].refuse(np.isnan(clicks), "may mean no click, or no record. Write 0 or 1.")
     values = {"click": clicks}
