@@ -13,14 +13,20 @@ def download(title: str, url: str, sha256: str, path: Path) -> None:
     import pooch
 
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16)
+    mismatches: list[str] = []
     for pause in (*_PAUSES, None):
         try:
             pooch.retrieve(url, sha256, path.name, path.parent, downloader=downloader)
             return
         except (OSError, ValueError) as error:
-            if pause is None or not _may_pass(error):
+            # A wrong checksum may come from a cut. The same one twice means another file.
+            replaced = str(error) in mismatches
+            if not isinstance(error, OSError):
+                mismatches.append(str(error))
+            if pause is None or replaced or not _is_transient(error):
+                stale = f"The {path} that is here has another checksum. " if path.exists() else ""
                 raise DataNotFoundError(
-                    f"Could not download {title} from {url}: {_cause(error)}\n"
+                    f"Could not download {title} from {url}: {_cause(error)}\n{stale}"
                     f"Try again later, or get {path.name} yourself from a copy elsewhere and put "
                     f"it in {path.parent}, where it is used only if its sha256 is {sha256}. "
                     "A copy of your own can also be given as data_dir, or under $FBGYM_DATA."
@@ -29,7 +35,7 @@ def download(title: str, url: str, sha256: str, path: Path) -> None:
             time.sleep(pause)
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     """Whether another try may succeed, as after a cut connection or from a busy server."""
     import requests
 
@@ -37,7 +43,7 @@ def _may_pass(error: Exception) -> bool:
         return error.response.status_code in (408, 429) or error.response.status_code >= 500
     if isinstance(error, requests.RequestException):
         return "CERTIFICATE_VERIFY_FAILED" not in str(error)
-    return not isinstance(error, OSError)  # a wrong checksum may be a cut; a full disk stays full
+    return not isinstance(error, OSError)  # a full disk stays full
 
 
 def _cause(error: Exception) -> str:

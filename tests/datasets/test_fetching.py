@@ -3,10 +3,15 @@
 import hashlib
 import http.server
 import io
+import re
+import shutil
+import ssl
+import subprocess
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,13 +44,18 @@ def server():
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             served.requests += 1
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(served.archive)))
+            fault = served.faults.pop(0) if served.faults else 200
+            if fault == "hang up":
+                return
+            self.send_response(fault if isinstance(fault, int) else 200)
+            if fault != "cut, of unknown length":
+                self.send_header("Content-Length", str(len(served.archive)))
             self.end_headers()
-            self.wfile.write(served.spoil(served.archive))
+            self.wfile.write(served.spoil(served.archive)[: 999 if "cut" in str(fault) else None])
 
     served = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     served.archive, served.requests, served.spoil = buffer.getvalue(), 0, lambda data: data
+    served.faults = []  # what to do in place of the next answers
     url, digest = f"http://127.0.0.1:{served.server_port}/toy.zip", hashlib.sha256(served.archive)
     served.dataset = Dataset("Toy", "Simulated", "toy", ("table.dat",), url, digest.hexdigest())
     threading.Thread(target=served.serve_forever, args=(0.01,), daemon=True).start()
@@ -74,6 +84,59 @@ def test_a_bad_download_leaves_nothing_behind_and_the_next_succeeds(server, cach
     assert not list((cache / "downloads").iterdir())
     server.spoil = lambda data: data
     assert fetch(server.dataset) == CONTENT
+
+
+@pytest.mark.parametrize(
+    "faults", [[503], [429, 500, 502, 504], ["hang up"], ["cut", "cut"], ["cut, of unknown length"]]
+)
+def test_a_busy_server_or_a_cut_connection_is_tried_again(server, faults):
+    server.faults = list(faults)
+    assert fetch(server.dataset) == CONTENT
+    assert server.requests == len(faults) + 1
+
+
+@pytest.mark.parametrize(("status", "n_requests"), [(404, 1), (403, 1), (503, 5)])
+def test_a_lasting_failure_is_given_up_and_named(server, status, n_requests):
+    server.faults = [status] * 9
+    with pytest.raises(fbgym.DataNotFoundError, match=str(status)):
+        fetch(server.dataset)
+    assert server.requests == n_requests
+
+
+def test_a_file_that_its_makers_replaced_is_fetched_only_twice(server):
+    with pytest.raises(fbgym.DataNotFoundError, match="does not match"):
+        fetch(replace(server.dataset, sha256="0" * 64))
+    assert server.requests == 2
+
+
+def test_an_expired_certificate_is_named_and_a_copy_in_the_named_folder_is_used(
+    server, tmp_path, monkeypatch
+):
+    if shutil.which("openssl") is None:
+        pytest.skip("needs openssl, to make a certificate")
+    (tmp_path / "names").write_text("subjectAltName=IP:127.0.0.1")
+    for command in (
+        "req -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key.pem -out request.pem",
+        "x509 -req -in request.pem -signkey key.pem -days 0 -extfile names -out expired.pem",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "expired.pem", tmp_path / "key.pem")
+    accept = server.get_request
+    server.get_request = lambda: (context.wrap_socket(accept()[0], server_side=True), ("", 0))
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "expired.pem"))
+    dataset = replace(server.dataset, url=server.dataset.url.replace("http:", "https:"))
+
+    with pytest.raises(fbgym.DataNotFoundError, match="certificate has expired") as refusal:
+        fetch(dataset)
+    assert dataset.sha256 in str(refusal.value)
+    copy = Path(re.search("put it in (.*), where", str(refusal.value))[1], "toy.zip")
+    copy.write_bytes(server.archive[:-1])
+    with pytest.raises(fbgym.DataNotFoundError, match="that is here has another checksum"):
+        fetch(dataset)
+    copy.write_bytes(server.archive)
+    assert fetch(dataset) == CONTENT
+    assert server.requests == 0
 
 
 def test_no_network_says_where_to_put_the_file(server):
