@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -163,6 +164,13 @@ def test_rewards_that_are_not_clicks_are_paid_as_they_are():
     source = replay_source(log, published=True)
     assert not source.problem.clicks
     np.testing.assert_array_equal(rounds_of(source).rewards.sum(axis=1), rewards)
+
+
+def test_rewards_that_are_not_clicks_are_scored_by_their_mean():
+    items = np.random.default_rng(0).integers(2, size=400)
+    log = pd.DataFrame({"item": items, "reward": np.array([-1.5, -0.5])[items]})
+    table = fbgym.evaluate("item-ucb", "Replay-v0", 1, env_kwargs={"log": log})
+    assert table["score"][0] == pytest.approx(-0.5, abs=0.02)
 
 
 def test_uniform_propensities_change_nothing():

@@ -11,21 +11,16 @@ unbiased for a fixed policy, but a learning agent sees too many events from smal
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Floats, Ints, Matrix
 from fbgym.datasets.cache import content_key
+from fbgym.envs.metrics import CLICK_RATE_RATIO, Metric, Totals
 from fbgym.envs.rounds import Rounds, logged
-from fbgym.envs.source import (
-    BLOCK,
-    CLICK_RATE_RATIO,
-    MAX_CANDIDATES,
-    Source,
-    horizon_within,
-    longest_row,
-)
+from fbgym.envs.source import BLOCK, MAX_CANDIDATES, Source, horizon_within, longest_row
 from fbgym.envs.sources.graphs import adjacency_of, renumbered_views
 from fbgym.envs.sources.numbering import renumbering
 from fbgym.envs.sources.sampling import shuffled_slots
@@ -33,7 +28,15 @@ from fbgym.errors import DataError
 from fbgym.problem import Problem
 from fbgym.tables.log import ClickLog, Events
 
-_NO_ANSWER = -2
+_REJECTED = -2  # in place of the item shown; no slot holds it
+
+
+def _mean_reward(totals: Totals) -> Any:
+    return totals.weighted_reward / totals.weight
+
+
+# For rewards that are not clicks. Their mean may be 0 or less, so a ratio to it would say nothing.
+MEAN_REWARD = Metric("mean reward", True, _mean_reward, replayed=True)
 
 
 def replay_source(log: ClickLog, horizon: int | None = None, published: bool = False) -> Source:
@@ -71,7 +74,7 @@ def replay_source(log: ClickLog, horizon: int | None = None, published: bool = F
             clicks=clicks,
             max_feature_norm=longest_row(features),
         ),
-        metric=CLICK_RATE_RATIO,
+        metric=CLICK_RATE_RATIO if clicks else MEAN_REWARD,
         item_features=features,
         draw=_Replay(
             log=log,
@@ -115,7 +118,7 @@ class _Replay:
         scales = self.scales.take(events.pools)
         if events.propensities is not None or (scales != sizes).any():
             scaled = _scaled_propensities(events, sizes, scales)
-            shown[rng.random_sample(len(events)) * scaled > self.least] = _NO_ANSWER
+            shown[rng.random_sample(len(events)) * scaled > self.least] = _REJECTED
         if events.propensities is not None:
             baselines = clicks / (events.propensities * sizes)
         means = None
