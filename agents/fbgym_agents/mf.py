@@ -8,13 +8,12 @@ import numpy as np
 
 from fbgym import Observation, Problem, Range, SearchSpace, checks
 from fbgym.arrays import Floats
-from fbgym_agents.choice import Chooser
+from fbgym_agents.base import ScoringAgent
 from fbgym_agents.factorization.als import fit_als
 from fbgym_agents.factorization.ratings import Ratings
-from fbgym_agents.feedback import finite
 
 
-class RefittedMF:
+class RefittedMF(ScoringAgent):
     """Plays the best b_i + q_i·p_u of its last fit, and never explores on purpose.
 
     It refits when its log has grown by the factor `growth`, so all the fits together cost a fixed
@@ -22,10 +21,10 @@ class RefittedMF:
     """
 
     search_space: ClassVar[SearchSpace] = {
-        "latent_dim": Range(1, 10),
-        "regularization": Range(0.5, 50.0, log=True),
-        "bias_regularization": Range(0.1, 50.0, log=True),
-        "growth": Range(1.03, 1.5, log=True),
+        "latent_dim": Range(1, 20),
+        "regularization": Range(0.5, 200.0, log=True),
+        "bias_regularization": Range(0.03, 100.0, log=True),
+        "growth": Range(1.015, 1.5, log=True),
     }
 
     def __init__(
@@ -38,14 +37,12 @@ class RefittedMF:
         growth: float = 1.2,
         n_sweeps: int = 8,
     ) -> None:
+        super().__init__(problem, rng)
         self._rank = checks.count("latent_dim", latent_dim, least=0, most=1000)
         self._regularization = checks.number("regularization", regularization, least=1e-6)
         self._bias_regularization = checks.positive("bias_regularization", bias_regularization)
         self._growth = checks.number("growth", growth, least=1.01, most=100)
         self._n_sweeps = checks.count("n_sweeps", n_sweeps)
-        self._n_users, self._n_items = problem.n_users, problem.n_items
-        self._rng = rng
-        self._chooser = Chooser(rng)
         self._log = array("d")  # user, item, reward, user, ...
         self._next_fit = 1
         # A last column holds the item's bias, against a 1 for the user.
@@ -56,19 +53,14 @@ class RefittedMF:
 
     def scores(self, obs: Observation) -> Floats:
         """Each slot's predicted reward, less the user's usual one, in standard deviations."""
-        scores: Floats = self._items.take(obs["items"], axis=0).dot(self._users[obs["user"]])
+        factors = self._items.take(self.items_of(obs), axis=0)
+        scores: Floats = factors.dot(self._users[self.user_of(obs)])
         return scores
 
-    def act(self, obs: Observation) -> int:
-        return self._chooser.best(self.scores(obs), obs["mask"])
-
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        user, item = obs["user"], obs["items"].item(action)
-        if item < 0:  # a padded slot
+        if (item := self.shown_item(obs, action, reward)) < 0:
             return
-        if not (0 <= user < self._n_users and item < self._n_items):  # ALS checks no bounds
-            raise IndexError(f"User {user} or item {item} is beyond the Problem's sizes")
-        self._log.extend((user, item, finite(reward)))
+        self._log.extend((obs["user"], item, reward))
         if len(self._log) >= 3 * self._next_fit:
             self._refit()
             self._next_fit = math.ceil(self._next_fit * self._growth)
@@ -81,7 +73,7 @@ class RefittedMF:
         # From a fresh start: factors that an early fit shrank to 0 would stay there.
         user_side, item_side = fit_als(
             ratings,
-            self._rng,
+            self.rng,
             n_factors=self._rank,
             n_sweeps=self._n_sweeps,
             regularization=self._regularization,

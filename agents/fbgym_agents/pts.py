@@ -1,4 +1,12 @@
-"""Particle Thompson sampling for matrix factorization (Kawale et al. 2015)."""
+"""Particle Thompson sampling for matrix factorization (Kawale et al. 2015).
+
+Given a particle's item factors V, user u's posterior is Gaussian with precision
+Λ = I/σ₀² + Σ V_j V_jᵀ/σ² over the user's history, and mean μ = Λ⁻¹ Σ r V_j/σ².
+
+    score    draw a particle by weight, draw U_u from that posterior, and give U_u · V_j
+    update   weigh each particle by N(r; V_j · μ, σ² + V_jᵀ Λ⁻¹ V_j), resample if the effective
+             sample size is below half, and then redraw U_u and V_j in every particle
+"""
 
 from typing import ClassVar
 
@@ -6,12 +14,11 @@ import numpy as np
 
 from fbgym import Observation, Problem, Range, SearchSpace, checks
 from fbgym.arrays import Floats
-from fbgym_agents import particles
-from fbgym_agents.choice import Chooser
-from fbgym_agents.feedback import finite
+from fbgym_agents.base import ScoringAgent
+from fbgym_agents.linalg import particles
 
 
-class ParticleThompson:
+class ParticleThompson(ScoringAgent):
     """Models a reward as N(U_u·V_j, noise²), and plays the best item of one posterior draw.
 
     A particle holds all of U and V. It reads no features and no graph.
@@ -19,8 +26,8 @@ class ParticleThompson:
 
     search_space: ClassVar[SearchSpace] = {
         "latent_dim": Range(1, 10),
-        "noise": Range(0.04, 0.5, log=True),
-        "prior_scale": Range(0.05, 0.7, log=True),
+        "noise": Range(0.015, 0.5, log=True),
+        "prior_scale": Range(0.015, 1.0, log=True),
     }
 
     def __init__(
@@ -33,6 +40,7 @@ class ParticleThompson:
         prior_scale: float = 0.15,
         max_history: int = 1000,
     ) -> None:
+        super().__init__(problem, rng)
         rank = checks.count("latent_dim", latent_dim, most=1000)
         n_particles = checks.count("n_particles", n_particles)
         self._noise = checks.number("noise", noise, 1e-3, 1e3)
@@ -42,15 +50,12 @@ class ParticleThompson:
         checks.fits_in_memory(
             "pts", 8 * (n_rows + 3 * rank) * n_particles * rank, "Lower n_particles or latent_dim."
         )
-        self._rng = rng
-        self._chooser = Chooser(rng)
         self._first_item = problem.n_users
         self._factors = rng.normal(0, prior_scale, (n_rows, n_particles, rank))
         self._born = np.zeros(n_rows, np.int32)
         self._lineage = np.arange(n_particles, dtype=np.int32)[None].repeat(2, axis=0)
         self._clock = np.zeros(2, np.int64)
         self._histories: list[Floats] = [np.empty((0, 3))] * n_rows
-        self._users = range(problem.n_users)  # refuses a user whose row would be an item's
         self._normals = np.empty((n_particles, 2 * rank + 1))
         self.weights = np.full(n_particles, 1 / n_particles)
 
@@ -61,22 +66,19 @@ class ParticleThompson:
             self._born,
             self._lineage,
             self.weights,
-            self._histories[self._users[obs["user"]]],
-            obs["items"],
+            self._histories[self.user_of(obs)],
+            self.items_of(obs),
             self._first_item,
             self._noise,
             self._prior_scale,
-            self._chooser.uniform(),
-            self._rng.standard_normal(self._factors.shape[2:]),
+            self.chooser.uniform(),
+            self.rng.standard_normal(self._factors.shape[2:]),
         )
 
-    def act(self, obs: Observation) -> int:
-        return self._chooser.best(self.scores(obs), obs["mask"])
-
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        user, item = self._users[obs["user"]], self._first_item + obs["items"].item(action)
-        if item < self._first_item:  # a padded slot
+        if (item := self.shown_item(obs, action, reward)) < 0:
             return
+        user, item = self.user_of(obs), self._first_item + item
         if self._clock[particles.NOW] + 1 == len(self._lineage):
             self._lineage = np.vstack([self._lineage, self._lineage])  # room for more generations
         self._histories[user], self._histories[item] = particles.learn(
@@ -89,12 +91,12 @@ class ParticleThompson:
             item,
             self._histories[user],
             self._histories[item],
-            finite(reward),
+            float(reward),
             self._noise,
             self._prior_scale,
             self._max_history,
-            self._chooser.uniform(),
-            self._rng.standard_normal(out=self._normals),
+            self.chooser.uniform(),
+            self.rng.standard_normal(out=self._normals),
         )
 
     def particle_factors(self) -> tuple[Floats, Floats]:

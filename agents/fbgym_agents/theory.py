@@ -2,33 +2,34 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from fbgym import SettingError, checks
 from fbgym.arrays import Floats
-from fbgym_agents.tastes import Tastes
+from fbgym_agents.linalg import UserPosterior
 
 
-class ProjectedTastes:
-    """Tastes read from a copy of Θ whose columns are no longer than `bound`. A and b stay exact."""
+class ProjectedPosterior:
+    """Means come from a copy of Θ with no column longer than `bound`. A and b stay exact."""
 
-    def __init__(self, tastes: Tastes, bound: float) -> None:
-        self.size = tastes.size
-        self._tastes, self._bound = tastes, bound
+    def __init__(self, users: UserPosterior, bound: float) -> None:
+        self.size = users.size
+        self._users, self._bound = users, bound
 
-    def belief(self, user: int) -> Floats:
+    def of(self, user: int) -> Floats:
         thetas, weights = self.influencers(user)
-        belief = self._tastes.belief(user).copy()
-        belief[-1] = weights @ thetas
-        return belief
+        posterior = self._users.of(user).copy()
+        posterior[-1] = weights @ thetas
+        return posterior
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
-        self._tastes.learn(user, context, reward)
-        return self.belief(user)
+        self._users.learn(user, context, reward)
+        return self.of(user)
 
     def influencers(self, user: int) -> tuple[Floats, Floats]:
-        thetas, weights = self._tastes.influencers(user)
+        thetas, weights = self._users.influencers(user)
         lengths = np.linalg.norm(thetas, axis=1, keepdims=True)
         return thetas * (self._bound / np.maximum(lengths, self._bound)), weights
 
@@ -65,10 +66,16 @@ class Lemma:
         checks.number("als_scale", self.als_scale)
         checks.positive("als_rate", self.als_rate, below=1)
 
+    def first_width(
+        self, alpha: float | Literal["theory"], ridge: float, bound: float | None
+    ) -> float:
+        """The width before any update, for an `alpha` as FactorUCB takes it."""
+        return self.confidence(0, ridge, bound) if alpha == "theory" else alpha
+
     def confidence(self, log_det_ratio: float, ridge: float, bound: float | None) -> float:
         """σ √(log(det A / det λI) + 2 log(1/δ)) + √λ · bound. With no bound given, it is 1."""
-        spread = math.sqrt(log_det_ratio - 2 * math.log(self.delta))
-        return self.noise * spread + math.sqrt(ridge) * (bound or 1)
+        root = math.sqrt(log_det_ratio - 2 * math.log(self.delta))
+        return self.noise * root + math.sqrt(ridge) * (bound or 1)
 
     def convergence(self, t: int) -> float:
         """c q (1 − qᵗ) / (1 − q)."""

@@ -44,7 +44,7 @@ def test_club_matches_its_plain_statement_while_clusters_split(n_users, alpha_sp
     agent = fbgym.make_agent("club", plain.problem(np.eye(n_users)), alpha_split=alpha_split)
     edges = np.zeros((n_users, n_users), dtype=bool)
     for user in range(n_users):
-        edges[user, agent.tastes.graph.neighbours(user)] = True
+        edges[user, agent.users.graph.neighbours(user)] = True
     expected_density = 1 - 1 / n_users if n_users == 12 else 3 * np.log(n_users) / n_users
     assert edges.mean() == pytest.approx(expected_density, rel=0.06)
     reference = PlainCLUB(edges, 0.1, alpha_split)
@@ -62,9 +62,3 @@ def test_club_recovers_planted_clusters():
         reward = obs["features"][action] @ tastes[obs["user"]] + rng.normal(0, 0.1)
         agent.update(obs, action, reward)
     assert same_partition(agent.clusters, planted)
-
-
-def test_a_negative_user_is_refused():
-    agent, (obs, *_) = fbgym.make_agent("club", plain.problem()), next(plain.rounds(1))
-    with pytest.raises(IndexError, match="n_users"):
-        agent.update(obs | {"user": -1}, 0, 1.0)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import linalg, sparse, stats
 
 import fbgym
-from fbgym_agents.tastes.groups import spectral_groups
+from fbgym_agents.linalg.groups import spectral_groups
 from tests.agents import plain
 from tests.agents.plain import N_FEATURES, N_ITEMS, N_LATENT, N_USERS, DenseFactorUCB
 

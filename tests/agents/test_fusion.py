@@ -271,8 +271,8 @@ def test_a_users_neighbours_are_the_heaviest_in_their_column(form):
         ({}, 0, 3.0, "0 or 1"),
         ({}, 7, 1.0, "action"),
         ({"features": np.full((7, 4), np.nan, np.float32)}, 0, 1.0, "must be finite"),
-        ({"user": 13}, 0, 1.0, "user does not fit"),
-        ({"items": np.full(7, 29)}, 0, 1.0, "items do not fit"),
+        ({"user": 13}, 0, 1.0, "n_users"),
+        ({"items": np.full(7, 29)}, 0, 1.0, "n_items"),
         ({"features": np.zeros((7, 5), np.float32)}, 0, 1.0, "items do not fit"),
     ],
 )

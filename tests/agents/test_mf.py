@@ -69,12 +69,3 @@ def test_all_its_fits_together_read_a_fixed_multiple_of_the_log(truth, monkeypat
 def test_a_bad_setting_is_named(params):
     with pytest.raises(fbgym.SettingError, match=next(iter(params))):
         make(**params)
-
-
-@pytest.mark.parametrize(("user", "item"), [(-1, 0), (N_USERS, 0), (0, N_ITEMS), (10**8, 10**8)])
-def test_an_id_beyond_the_problem_is_refused_and_teaches_nothing(truth, user, item):
-    agent = make()
-    with pytest.raises(IndexError, match="beyond the Problem"):
-        agent.update(offer(user) | {"items": np.full(N_ITEMS, item)}, 0, 1.0)
-    scores = [teach(each, truth, 50).scores(offer(2)) for each in (agent, make())]
-    np.testing.assert_array_equal(*scores)

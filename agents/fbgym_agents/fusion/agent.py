@@ -1,17 +1,17 @@
 """The policy: predict, add the value of what a pick would teach, learn, and now and then refit."""
 
-import math
 from array import array
+from typing import Any
 
 import numpy as np
 
 from fbgym import Observation, Problem, checks
 from fbgym.arrays import Floats
-from fbgym_agents.choice import Chooser
+from fbgym_agents.base import ScoringAgent
 from fbgym_agents.fusion.history import Appearances
 from fbgym_agents.fusion.priors import prior_model
 from fbgym_agents.fusion.refit import refit
-from fbgym_agents.fusion.rounds import learn, score
+from fbgym_agents.fusion.rounds import Model, learn, score
 from fbgym_agents.fusion.sides import item_side, user_side
 
 _FEWEST_NEW = 16  # rewards between refits
@@ -23,7 +23,7 @@ _RIVALRY = 1.7
 _NO_FEATURES = np.zeros(0, np.float32)
 
 
-class Fusion:
+class Fusion(ScoringAgent):
     """A sum of Gaussian effects of users, items and the graph, whose sizes it learns."""
 
     def __init__(
@@ -38,18 +38,19 @@ class Fusion:
         refit_growth: float = 1.12,
         learn_variances: bool = True,
     ) -> None:
+        super().__init__(problem, rng)
         on_offer = min(problem.n_candidates / problem.n_items, 1)
         self._exploration = checks.number("exploration", exploration) * (1 + _RIVALRY * on_offer)
         self._growth = checks.number("refit_growth", refit_growth, least=1.01)
         self._learns_variances = checks.one_of("learn_variances", learn_variances, (True, False))
-        self.model, self._taste_variances, self._appeal_variances = prior_model(
+        model, self._taste_variances, self._appeal_variances = prior_model(
             problem,
             checks.count("latent_dim", latent_dim, least=0, most=1000),
             checks.count("graph_dim", graph_dim, least=0, most=1000),
             checks.count("n_neighbours", n_neighbours, least=0),
             checks.number("prior_scale", prior_scale, least=0.01, most=100),
         )
-        self._fields = tuple(self.model)
+        self._fields: tuple[Any, ...] = tuple(model)
         self._clicks, self._horizon = problem.clicks, problem.horizon
         self._noise = 0.0 if problem.clicks else _FIRST_NOISE
         self._centre, self._scale = 0.0, float(problem.clicks)  # these standardise a reward
@@ -57,14 +58,17 @@ class Fusion:
         self._users, self._items, self._rewards = Appearances(), Appearances(), array("d")
         self._next_refit = float(_FEWEST_NEW)
         self._rng = np.random.default_rng(rng.integers(2**63))  # apart from the draws of `act`
-        self._chooser = Chooser(rng)
+
+    @property
+    def model(self) -> Model:
+        return Model(*self._fields)
 
     def scores(self, obs: Observation) -> Floats:
         """In logits for clicks, and otherwise in standard deviations of the rewards so far."""
         rounds_left = max(self._horizon - len(self._rewards), 0)
         return score(
             self._fields,
-            obs["user"],
+            self.user_of(obs),
             obs.get("user_features", _NO_FEATURES),
             obs["items"],
             obs["features"],
@@ -73,17 +77,11 @@ class Fusion:
             rounds_left * self._precision_per_round,
         )
 
-    def act(self, obs: Observation) -> int:
-        return self._chooser.best(self.scores(obs), obs["mask"])
-
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        if not math.isfinite(reward) or (self._clicks and not 0 <= reward <= 1):
-            wanted = "0 or 1, as the Problem has clicks" if self._clicks else "a finite number"
-            raise ValueError(f"The reward must be {wanted}, not {reward}")
-        if not 0 <= action < len(obs["items"]):
-            raise ValueError("The action is not one of the observation's slots")
-        if (item := obs["items"].item(action)) < 0:
+        if (item := self.shown_item(obs, action, reward)) < 0:
             return
+        if self._clicks and not 0 <= reward <= 1:
+            raise ValueError(f"The reward must be 0 or 1, as the Problem has clicks, not {reward}")
         user = int(obs["user"])
         traits = np.asarray(obs.get("user_features", _NO_FEATURES), np.float32)
         features = np.asarray(obs["features"][action], np.float32)

@@ -38,14 +38,14 @@ class ShrinkingGraph:
         return self._neighbours[self._starts[user] :][: self._degrees[user]].copy()
 
     def separate(
-        self, user: int, beliefs: Floats, radii: Floats
+        self, user: int, posteriors: Floats, radii: Floats
     ) -> Iterator[tuple[int, int, Ints]]:
         """Delete the user's edges to those whose means are further off than their radii allow.
 
         Yields the old label, the new label and the members of each component that breaks away.
         """
         edges = self._starts, self._degrees, self._neighbours
-        while size := _cut_until_split(*edges, user, beliefs, radii, self._sides, self._queues):
+        while size := _cut_until_split(*edges, user, posteriors, radii, self._sides, self._queues):
             members = self._queues[0, :size]
             old, new = int(self.components[members[0]]), self._n_components
             self.components[members] = new
@@ -59,7 +59,7 @@ def _cut_until_split(
     degrees: Ints,
     neighbours: Ints,
     user: int,
-    beliefs: Floats,
+    posteriors: Floats,
     radii: Floats,
     sides: Ints,
     queues: Ints,
@@ -67,8 +67,8 @@ def _cut_until_split(
     """The size of the first part to break away, whose members are left in `queues[0]`; or 0."""
     for edge in range(starts[user] + degrees[user] - 1, starts[user] - 1, -1):
         other, distance = neighbours[edge], 0.0
-        for column in range(beliefs.shape[2]):
-            distance += (beliefs[user, -1, column] - beliefs[other, -1, column]) ** 2
+        for column in range(posteriors.shape[2]):
+            distance += (posteriors[user, -1, column] - posteriors[other, -1, column]) ** 2
         if distance > (radii[user] + radii[other]) ** 2:
             _unlink(starts, degrees, neighbours, user, other)
             _unlink(starts, degrees, neighbours, other, user)

@@ -34,8 +34,6 @@ def sample_scores(
     normals: Floats,
 ) -> Floats:
     """Draw a particle, then the user's vector given that particle's items, and score each slot."""
-    if first_item + items.max() >= len(born):
-        raise ValueError("The observation holds an item beyond the Problem's n_items")
     rank = factors.shape[2]
     particle = 0
     while particle < len(weights) - 1 and uniform >= weights[particle]:

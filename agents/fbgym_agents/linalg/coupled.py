@@ -1,9 +1,9 @@
 """The exact posterior of users who influence one another.
 
-The state is r blocks of D numbers, of which each taste is a fixed mixture. Its covariance is
-large, so rank-one updates are held back and applied together in one symmetric BLAS call:
+The state is r blocks of D numbers, and each user's preference vector φ is a fixed mixture of them.
+Its covariance is large, so rank-one updates are deferred and applied in one symmetric BLAS call:
 
-    true covariance = stored covariance − heldᵀ held
+    true covariance = stored covariance − pendingᵀ pending
 """
 
 from abc import ABC, abstractmethod
@@ -14,45 +14,45 @@ from scipy.linalg import blas
 
 from fbgym import checks
 from fbgym.arrays import Floats
-from fbgym_agents.tastes import blocks
+from fbgym_agents.linalg import blocks
 
 
-class _CoupledTastes(ABC):
-    def __init__(self, n_users: int, prior: Floats, size: int, batch: int) -> None:
+class _CoupledPosterior(ABC):
+    def __init__(self, prior: Floats, size: int, batch: int) -> None:
         """`prior` is the covariance between blocks."""
-        self.size, self._n_users = size, n_users
+        self.size = size
         n_blocks = len(prior)
         check_state(n_blocks, size)
         self._mean = np.zeros((n_blocks, size))
         self._covariance = np.zeros((n_blocks * size, n_blocks * size))
         for row in range(size):  # prior ⊗ I
             self._covariance[row::size, row::size] = prior
-        self._held = np.zeros((batch, n_blocks * size))
-        self._n_held = 0
-        # For the user who was read last: its belief, and each held update's effect on it.
+        self._pending = np.zeros((batch, n_blocks * size))
+        self._n_pending = 0
+        # For the user who was read last: its posterior, and each pending update's effect on it.
         self._read: int | None = None
-        self._belief = np.zeros((size + 1, size))
+        self._posterior = np.zeros((size + 1, size))
         self._effects = np.zeros((batch, size))
 
-    def belief(self, user: int) -> Floats:
+    def of(self, user: int) -> Floats:
         if user != self._read:
-            if not 0 <= user < self._n_users:
-                raise IndexError(f"User {user} is beyond the Problem's n_users")
             self._read_user(user)
             self._read = user
-        return self._belief
+        return self._posterior
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
-        belief, n_held = self.belief(user), self._n_held
-        self._stored_gain(user, context, self._held[n_held])
-        blocks.hold(self._held, n_held, self._effects, self._mean, belief, context, reward)
-        self._read, self._n_held = None, n_held + 1
-        if self._n_held == len(self._held):
+        posterior, n_pending = self.of(user), self._n_pending
+        self._stored_gain(user, context, self._pending[n_pending])
+        blocks.defer(
+            self._pending, n_pending, self._effects, self._mean, posterior, context, reward
+        )
+        self._read, self._n_pending = None, n_pending + 1
+        if self._n_pending == len(self._pending):
             # To BLAS our rows are columns, so this fills our lower triangle.
-            blas.dsyrk(-1.0, self._held.T, 1.0, self._covariance.T, overwrite_c=True)
-            self._n_held = 0
+            blas.dsyrk(-1.0, self._pending.T, 1.0, self._covariance.T, overwrite_c=True)
+            self._n_pending = 0
             self._after_batch()
-        return belief
+        return posterior
 
     def influencers(self, user: int) -> tuple[Floats, Floats]:
         to_thetas, mixing = self._own_coordinates
@@ -60,11 +60,11 @@ class _CoupledTastes(ABC):
 
     @abstractmethod
     def _read_user(self, user: int) -> None:
-        """Fill `_belief` and `_effects`."""
+        """Fill `_posterior` and `_effects`."""
 
     @abstractmethod
     def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
-        """The stored covariance between the state and context · taste, for the user just read."""
+        """The stored covariance between the state and context · φ, for the user just read."""
 
     @abstractmethod
     def _after_batch(self) -> None:
@@ -76,22 +76,22 @@ class _CoupledTastes(ABC):
         """The map from the state's blocks to the rows θ_j, and W."""
 
 
-class FullRankTastes(_CoupledTastes):
-    """The state is the tastes themselves, so a round reads only one user's rows."""
+class FullRankPosterior(_CoupledPosterior):
+    """The state is the users' φ themselves, so a round reads only one user's rows."""
 
     def __init__(self, mixing: Floats, size: int, ridge: float) -> None:
-        super().__init__(len(mixing), mixing.T @ mixing / ridge, size, batch=64)
+        super().__init__(mixing.T @ mixing / ridge, size, batch=64)
         self._mixing = mixing
 
     def _read_user(self, user: int) -> None:
         blocks.read_block(
             self._covariance,
             self._mean,
-            self._held,
-            self._n_held,
+            self._pending,
+            self._n_pending,
             user,
             self._effects,
-            self._belief,
+            self._posterior,
         )
 
     def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
@@ -105,18 +105,18 @@ class FullRankTastes(_CoupledTastes):
         return np.linalg.pinv(self._mixing.T, rcond=1e-10), self._mixing
 
 
-class LowRankTastes(_CoupledTastes):
+class LowRankPosterior(_CoupledPosterior):
     """With W = basis @ loadings for an orthonormal basis of r columns, the state is Θ @ basis."""
 
     def __init__(self, basis: Floats, loadings: Floats, size: int, ridge: float) -> None:
-        super().__init__(len(basis), np.eye(len(loadings)) / ridge, size, batch=128)
+        super().__init__(np.eye(len(loadings)) / ridge, size, batch=128)
         self._basis = basis
         self._loadings = np.ascontiguousarray(loadings.T)  # a row for each user
         n_blocks, n_users = loadings.shape
         self._by_block = np.zeros((n_blocks, n_blocks * size * size))  # see `arrange_by_block`
-        # The stored covariance of the state with each taste. One product for all users after
+        # The stored covariance of the state with each φ. One product for all users after
         # each batch beats a pass through memory each round, unless users far outnumber its rounds.
-        self._for_all = n_users <= 4 * len(self._held)
+        self._for_all = n_users <= 4 * len(self._pending)
         self._cross = np.zeros((n_users if self._for_all else 1, n_blocks * size * size))
         self._after_batch()
 
@@ -126,11 +126,11 @@ class LowRankTastes(_CoupledTastes):
             self._cross,
             self._loadings,
             self._mean,
-            self._held,
-            self._n_held,
+            self._pending,
+            self._n_pending,
             user,
             self._effects,
-            self._belief,
+            self._posterior,
         )
 
     def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from fbgym.arrays import Floats, Ints, Matrix
-from fbgym_agents.tastes import Tastes
-from fbgym_agents.tastes.independent import IndependentTastes
+from fbgym_agents.linalg import UserPosterior
+from fbgym_agents.linalg.independent import IndependentPosterior
 
 
 def components(weights: Matrix) -> tuple[Ints, Ints]:
@@ -17,7 +17,7 @@ def components(weights: Matrix) -> tuple[Ints, Ints]:
     return labels, np.bincount(labels)
 
 
-class SeparateTastes:
+class SeparatePosterior:
     """One posterior for each component, which `build` makes from that component's weights.
 
     User u is the node `columns[u]` of `weights`, which the users of one group share.
@@ -29,29 +29,31 @@ class SeparateTastes:
         weights: Matrix,
         size: int,
         ridge: float,
-        build: Callable[[Floats], Tastes],
+        build: Callable[[Floats], UserPosterior],
     ) -> None:
         self.size = size
         labels, counts = components(weights)
-        loners = np.flatnonzero(counts[labels] == 1).tolist()
-        alone = IndependentTastes(range(max(1, len(loners))), size, ridge)
-        places: dict[int, tuple[Tastes, int]] = {u: (alone, at) for at, u in enumerate(loners)}
+        isolated = np.flatnonzero(counts[labels] == 1).tolist()
+        alone = IndependentPosterior(max(1, len(isolated)), size, ridge)
+        parts_of: dict[int, tuple[UserPosterior, int]] = {
+            u: (alone, at) for at, u in enumerate(isolated)
+        }
         order = np.argsort(labels, kind="stable")
         blocks = sparse.csr_array(weights)[order][:, order]
         for end, count in zip(counts.cumsum()[counts > 1], counts[counts > 1], strict=True):
             members = slice(end - count, end)
             part = build(blocks[members, members].toarray())
-            places |= {column: (part, at) for at, column in enumerate(order[members].tolist())}
-        self._places = [places[column] for column in columns]
+            parts_of |= {column: (part, at) for at, column in enumerate(order[members].tolist())}
+        self._part_of = [parts_of[column] for column in columns]
 
-    def belief(self, user: int) -> Floats:
-        part, place = self._places[user]
-        return part.belief(place)
+    def of(self, user: int) -> Floats:
+        part, index = self._part_of[user]
+        return part.of(index)
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
-        part, place = self._places[user]
-        return part.learn(place, context, reward)
+        part, index = self._part_of[user]
+        return part.learn(index, context, reward)
 
     def influencers(self, user: int) -> tuple[Floats, Floats]:
-        part, place = self._places[user]
-        return part.influencers(place)
+        part, index = self._part_of[user]
+        return part.influencers(index)

@@ -1,28 +1,25 @@
 """Grouping users by the graph, for when the exact state of all of them would be too large."""
 
-import hashlib
 import warnings
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from fbgym.arrays import Ints, Matrix, Sparse
+from fbgym.datasets.cache import content_key, prepared
 
 _LARGE_GRAPH = 4000  # users; above this, factorising the Laplacian takes too long
 
-_last_grouping: dict[tuple[bytes, int], Ints] = {}  # runs on one graph need not repeat it
-
 
 def spectral_groups(adjacency: Matrix, n_groups: int) -> Ints:
-    """Each user's group, below `n_groups`."""
+    """Each user's group, below `n_groups`. It takes seconds, so it is kept in the disk cache."""
     graph: Any = sparse.csc_array(adjacency)
-    parts = (graph.indptr, graph.indices, graph.data)
-    key = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest(), n_groups
-    if key not in _last_grouping:
-        _last_grouping.clear()
-        _last_grouping[key] = _cluster(graph, n_groups)
-    return _last_grouping[key]
+    libraries = [metadata.version(name) for name in ("numpy", "scipy", "scikit-learn")]
+    parts = (graph.indptr, graph.indices, graph.data, np.array([str(n_groups), *libraries]))
+    key = content_key(part.tobytes() for part in parts)
+    return prepared("user-groups-1", key, lambda: {"groups": _cluster(graph, n_groups)})["groups"]
 
 
 def between_groups(adjacency: Matrix, groups: Ints) -> Any:

@@ -1,4 +1,4 @@
-"""From a problem's graph to the cheapest exact form of its tastes, grouping users if need be."""
+"""From a problem's graph to the cheapest exact `UserPosterior`, grouping users if need be."""
 
 import logging
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ import numpy as np
 
 from fbgym import Problem, checks
 from fbgym.arrays import Floats, Matrix
-from fbgym_agents.tastes import Tastes
-from fbgym_agents.tastes.coupled import FullRankTastes, LowRankTastes, check_state
-from fbgym_agents.tastes.groups import between_groups, spectral_groups
-from fbgym_agents.tastes.independent import IndependentTastes
-from fbgym_agents.tastes.separate import SeparateTastes, components
-from fbgym_agents.tastes.small import SmallTastes, is_small
+from fbgym_agents.linalg import UserPosterior
+from fbgym_agents.linalg.coupled import FullRankPosterior, LowRankPosterior, check_state
+from fbgym_agents.linalg.groups import between_groups, spectral_groups
+from fbgym_agents.linalg.independent import IndependentPosterior
+from fbgym_agents.linalg.separate import SeparatePosterior, components
+from fbgym_agents.linalg.small import SmallPosterior, is_small
 
 DEFAULT_GROUPS = 100
 LARGEST_STATE = 6000  # unknowns: 290 MB, and about a thousand rounds a second
@@ -21,39 +21,39 @@ _NEGLIGIBLE = 1e-7  # a singular value, beside the largest; only its square matt
 Chosen = dict[str, int]  # the settings that were chosen here, to be recorded with the results
 
 
-def influence_tastes(
+def influence_posterior(
     problem: Problem, size: int, ridge: float, n_groups: int | None
-) -> tuple[Tastes, Chosen]:
-    """Tastes mixed by W."""
+) -> tuple[UserPosterior, Chosen]:
+    """For preference vectors that are mixed by W."""
     wants_all = n_groups is None or checks.count("n_groups", n_groups) >= problem.n_users
     if size == 0 or np.all(problem.influence.diagonal() == 1):
-        return IndependentTastes(range(problem.n_users), size, ridge), {}
+        return IndependentPosterior(problem.n_users, size, ridge), {}
     if wants_all and (factors := _low_rank(problem.influence, LARGEST_STATE // size)):
         basis, loadings = factors
-        form = SmallTastes if is_small(loadings, size) else LowRankTastes
+        form = SmallPosterior if is_small(loadings, size) else LowRankPosterior
         return form(basis, loadings, size, ridge), {}
 
-    def mixed(weights: Floats) -> Tastes:
-        return FullRankTastes(weights / weights.sum(axis=0), size, ridge)
+    def mixed(weights: Floats) -> UserPosterior:
+        return FullRankPosterior(weights / weights.sum(axis=0), size, ridge)
 
     columns, weights, chosen = _grouped(problem, problem.influence, size, n_groups)
-    return SeparateTastes(columns, weights, size, ridge, mixed), chosen
+    return SeparatePosterior(columns, weights, size, ridge, mixed), chosen
 
 
-def laplacian_tastes(
+def laplacian_posterior(
     problem: Problem, size: int, ridge: float, n_groups: int | None, gamma: float
-) -> tuple[Tastes, Chosen]:
-    """Tastes mixed by (I + γL)^(−1/2), where L is the Laplacian of the adjacency."""
+) -> tuple[UserPosterior, Chosen]:
+    """For those mixed by (I + γL)^(−1/2), where L is the Laplacian of the adjacency."""
     if size == 0 or gamma * problem.adjacency.sum() == 0:
-        return IndependentTastes(range(problem.n_users), size, ridge), {}
+        return IndependentPosterior(problem.n_users, size, ridge), {}
 
-    def smoothed(weights: Floats) -> Tastes:
+    def smoothed(weights: Floats) -> UserPosterior:
         values, vectors = np.linalg.eigh(np.diag(weights.sum(axis=0)) - weights)
         mixing = vectors / np.sqrt(1 + gamma * values.clip(min=0)) @ vectors.T
-        return FullRankTastes(mixing, size, ridge)
+        return FullRankPosterior(mixing, size, ridge)
 
     columns, weights, chosen = _grouped(problem, problem.adjacency, size, n_groups)
-    return SeparateTastes(columns, weights, size, ridge, smoothed), chosen
+    return SeparatePosterior(columns, weights, size, ridge, smoothed), chosen
 
 
 def _grouped(

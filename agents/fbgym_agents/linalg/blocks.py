@@ -1,7 +1,8 @@
 """The kernels of `coupled`, on a state of r blocks of D numbers.
 
-`mean` is (r, D), and `lower` is the lower triangle of the stored covariance. A row of `held` is an
-update that has yet to be applied to it, and the same row of `effects` is its part in one taste.
+`mean` is (r, D), and `lower` is the lower triangle of the stored covariance. A row of `pending` is
+a rank-one update that has yet to be subtracted from it, and the same row of `effects` is that
+update's projection on one user's preference vector.
 """
 
 import numpy as np
@@ -11,36 +12,36 @@ from fbgym.jit import kernel
 
 
 @kernel
-def hold(
-    held: Floats,
-    n_held: int,
+def defer(
+    pending: Floats,
+    n_pending: int,
     effects: Floats,
     mean: Floats,
-    belief: Floats,
+    posterior: Floats,
     context: Floats,
     reward: float,
 ) -> None:
-    """Turn the stored gain in `held[n_held]` into the next held update, and move the means."""
-    gain = held[n_held]
-    if n_held:
-        earlier = (effects[:n_held] @ context) @ held[:n_held]
+    """Turn the stored gain in `pending[n_pending]` into the next update, and move the means."""
+    gain = pending[n_pending]
+    if n_pending:
+        earlier = (effects[:n_pending] @ context) @ pending[:n_pending]
         for cell in range(len(gain)):
             gain[cell] -= earlier[cell]
-    spread = belief @ context
-    total_variance = 1 + spread[:-1] @ context
-    step, scale = (reward - spread[-1]) / total_variance, 1 / np.sqrt(total_variance)
+    own_gain = posterior @ context
+    total_variance = 1 + own_gain[:-1] @ context
+    step, scale = (reward - own_gain[-1]) / total_variance, 1 / np.sqrt(total_variance)
     means = mean.reshape(-1)
     for cell in range(len(gain)):
         means[cell] += step * gain[cell]
         gain[cell] *= scale
     for column in range(len(context)):
-        belief[-1, column] += step * spread[column]
+        posterior[-1, column] += step * own_gain[column]
 
 
 @kernel
-def _allow_for_held(effects: Floats, belief: Floats) -> None:
+def _allow_for_pending(effects: Floats, posterior: Floats) -> None:
     if len(effects):
-        lost, cells = (effects.T @ effects).reshape(-1), belief.reshape(-1)
+        lost, cells = (effects.T @ effects).reshape(-1), posterior.reshape(-1)
         for cell in range(len(lost)):
             cells[cell] -= lost[cell]
 
@@ -49,24 +50,24 @@ def _allow_for_held(effects: Floats, belief: Floats) -> None:
 def read_block(
     lower: Floats,
     mean: Floats,
-    held: Floats,
-    n_held: int,
+    pending: Floats,
+    n_pending: int,
     block: int,
     effects: Floats,
-    belief: Floats,
+    posterior: Floats,
 ) -> None:
-    """Fill `belief` and `effects` for a taste that is one block of the state."""
+    """Fill `posterior` and `effects` for a user who is one block of the state."""
     size = mean.shape[1]
     start = block * size
     for row in range(size):
-        belief[size, row] = mean[block, row]
+        posterior[size, row] = mean[block, row]
         for column in range(row + 1):
-            belief[row, column] = belief[column, row] = lower[start + row, start + column]
-    for update in range(n_held):
-        effect = held[update, start : start + size]
+            posterior[row, column] = posterior[column, row] = lower[start + row, start + column]
+    for update in range(n_pending):
+        effect = pending[update, start : start + size]
         for column in range(size):
             effects[update, column] = effect[column]
-    _allow_for_held(effects[:n_held], belief)
+    _allow_for_pending(effects[:n_pending], posterior)
 
 
 @kernel
@@ -92,23 +93,23 @@ def read_mixture(
     cross: Floats,
     loadings: Floats,
     mean: Floats,
-    held: Floats,
-    n_held: int,
+    pending: Floats,
+    n_pending: int,
     user: int,
     effects: Floats,
-    belief: Floats,
+    posterior: Floats,
 ) -> None:
-    """Fill `belief` and `effects` for a taste that mixes the blocks by `loadings[user]`."""
+    """Fill `posterior` and `effects` for a user who mixes the blocks by `loadings[user]`."""
     weights, (n_blocks, size) = loadings[user], mean.shape
     own = cross[user if len(cross) > 1 else 0]
     if len(cross) == 1:
         np.dot(weights, by_block, own)
-    np.dot(weights, own.reshape(n_blocks, size * size), belief[:size].reshape(size * size))
-    np.dot(weights, mean, belief[size])
-    updates = held.reshape(len(held), n_blocks, size)
-    for update in range(n_held):
+    np.dot(weights, own.reshape(n_blocks, size * size), posterior[:size].reshape(size * size))
+    np.dot(weights, mean, posterior[size])
+    updates = pending.reshape(len(pending), n_blocks, size)
+    for update in range(n_pending):
         np.dot(weights, updates[update], effects[update])
-    _allow_for_held(effects[:n_held], belief)
+    _allow_for_pending(effects[:n_pending], posterior)
 
 
 @kernel
