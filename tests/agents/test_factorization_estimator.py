@@ -1,13 +1,18 @@
 """MatrixFactorization as its users meet it."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import BaggingRegressor, VotingRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from fbgym import DataError, SettingError
 from fbgym_agents.factorization.estimator import MatrixFactorization
@@ -65,6 +70,9 @@ def as_datetimes(table):
         {"time": lambda table: as_datetimes(table).astype(str)},
         {"time": lambda table: as_datetimes(table).dt.tz_localize("UTC").dt.tz_convert("Japan")},
         {"time": lambda table: table["time"].astype(object)},
+        {"time": lambda table: table["time"] * np.where(table["user"] > 9, 1000, 1)},
+        {"time": lambda table: as_datetimes(table).dt.strftime("%d/%m/%y %I:%M:%S %p UTC")},
+        {"user": lambda table: table["user"].astype(str) + np.where(table["item"] > 9, ".0", "")},
         {"confidence": 1},
     ],
 )
@@ -124,12 +132,12 @@ def test_an_empty_attribute_is_no_attribute(table):
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("rating", np.nan, "'rating' must hold a finite number .* row 3 holds nan"),
-        ("rating", "good", "row 3 holds 'good'"),
-        ("user", None, "'user' must hold an id"),
+        ("rating", np.nan, "'rating', data row 4: '' is not a finite number"),
+        ("rating", "good", "data row 4: 'good' is not a number"),
+        ("user", None, "'user', data row 4: '' is not an id"),
         ("confidence", -1, "0 or more"),
-        ("time", 1.5e12, "not milliseconds"),
-        ("time", "01/02/2024", "ISO 8601"),
+        ("time", None, "is not a time"),
+        ("time", "01/02/2024", "is not a time like the others"),
     ],
 )
 def test_a_bad_cell_is_named(table, column, value, message):
@@ -168,8 +176,66 @@ def test_misuse_is_refused(table):
         MatrixFactorization().fit(table.head(0))
     with pytest.raises(DataError, match="DataFrame"):
         MatrixFactorization().fit(table.to_numpy())
-    with pytest.raises(DataError, match="holds text, but the model was fitted on numbers"):
-        MatrixFactorization().fit(table).predict(table.astype({"user": str}))
+    with pytest.raises(DataError, match="day or with the month"):
+        MatrixFactorization().fit(table.assign(time="01/02/2024"))
+
+
+def test_ids_and_column_names_follow_the_rules_for_tables(table):
+    model = MatrixFactorization().fit(
+        table.set_axis(["userId", "movieId", "stars", "timestamp"], axis=1)
+    )
+    np.testing.assert_array_equal(model.predict(table.astype({"user": str})), fitted_values(table))
+
+
+def test_arguments_and_attributes_have_scikit_learns_names(table):
+    rows, ratings = table[["user", "item"]], table["rating"]
+    model = MatrixFactorization().fit(X=rows, y=ratings.to_frame(), sample_weight=None)
+    assert (model.n_features_in_, model.feature_names_in_.tolist()) == (2, ["user", "item"])
+    assert model.score(X=rows, y=ratings) == r2_score(ratings, model.predict(X=rows))
+    expected = model.predict(rows)
+    for arguments in (rows.to_numpy(), list(ratings)), (table.to_numpy()[:, :3].tolist(),):
+        np.testing.assert_array_equal(model.fit(*arguments).predict(rows.to_numpy()), expected)
+        assert not hasattr(model, "feature_names_in_")
+
+
+@pytest.mark.parametrize("solver", ["sgd", "als"])
+def test_a_sample_weight_multiplies_the_confidence_and_0_removes_the_row(table, solver):
+    weights = np.arange(len(table)) % 4
+    model = MatrixFactorization(solver=solver).fit(table.assign(confidence=2), None, weights)
+    other = clone(model).fit(table.assign(confidence=2 * weights)[weights > 0])
+    np.testing.assert_array_equal(model.predict(table), other.predict(table))
+    for wrong, cause in (-weights, "0 or more"), (weights[1:], "700 rows"), (0, "above 0"):
+        with pytest.raises(DataError, match=cause):
+            model.fit(table, sample_weight=wrong)
+
+
+@pytest.mark.parametrize("kind", [np.random.RandomState, np.random.default_rng, np.int64])
+def test_random_state_may_be_a_generator(table, kind):
+    first, again, other = (fitted_values(table, random_state=kind(seed)) for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).any()
+
+
+def test_a_scorer_gives_the_held_out_error_with_y_and_an_error_without(table):
+    model, scoring = MatrixFactorization(n_factors=2), "neg_mean_squared_error"
+    errors = cross_val_predict(model, table, cv=2) - table["rating"]
+    scores = cross_val_score(model, table, table["rating"], scoring=scoring, cv=2)
+    assert -scores.mean() == pytest.approx((errors**2).mean())
+    search = GridSearchCV(make_pipeline(model), {}, scoring=scoring, cv=2)
+    for without_y in partial(cross_val_score, model, scoring=scoring), search.fit:
+        with pytest.raises(ValueError, match="needs the ratings as y"):
+            without_y(table)
+
+
+def test_it_works_inside_scikit_learns_meta_estimators(table):
+    rows, ratings = table[["user", "item"]], table["rating"]
+    model = MatrixFactorization(n_factors=2, n_epochs=5)
+    for outer in (
+        BaggingRegressor(model, 2, random_state=0),
+        TransformedTargetRegressor(model, func=np.log, inverse_func=np.exp),
+        VotingRegressor([("mf", model)]),
+    ):
+        assert outer.fit(rows, ratings).score(rows, ratings) > 0.5
 
 
 def test_an_unseen_user_needs_no_attributes():

@@ -34,8 +34,9 @@ def fit_als(
     if bias_regularization is not None:
         penalties = np.append(penalties, bias_regularization)
 
-    def best_reply(other: Side, grouped: tuple[Ints, Ints, Floats, Floats]) -> Side:
-        # As though no pair were seen; each seen pair then replaces its own share.
+    def solve_given(other: Side, grouped: tuple[Ints, Ints, Floats, Floats]) -> Side:
+        # Start from the normal equations of a table in which every pair is unseen. Each seen pair
+        # then replaces its own term (Hu, Koren and Volinsky 2008).
         inputs = np.ones((len(other.biases), len(penalties)))
         inputs[:, :n_factors] = other.factors
         weight, value = pairs.unseen_confidence, pairs.unseen_value
@@ -46,8 +47,8 @@ def fit_als(
 
     users = Side(rng.normal(0, 0.3, (pairs.n_users, n_factors)), np.zeros(pairs.n_users))
     for _ in range(n_sweeps):
-        items = best_reply(users, by_item)
-        users = best_reply(items, by_user)
+        items = solve_given(users, by_item)
+        users = solve_given(items, by_user)
     return users, items
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from fbgym.arrays import Floats, Ints
+from fbgym.tables.column import labels, places_among
 from fbgym_agents.factorization import columns
 from fbgym_agents.factorization.ratings import Ratings
 from fbgym_agents.factorization.sgd import Inputs
@@ -54,33 +55,29 @@ class Biases:
         return Inputs(slots, inputs, drift)
 
 
-def touched_items(ratings: Ratings) -> Rows:
+def implicit_feedback(ratings: Ratings) -> Rows:
     """Users × items: |N(u)|^(-1/2) for each item in N(u)."""
-    touched = _membership(ratings.users, ratings.items, (ratings.n_users, ratings.n_items))
-    counts = np.diff(touched.indptr)
-    touched.data /= np.sqrt(np.repeat(counts, counts))
-    return touched
+    rated = _membership(ratings.users, ratings.items, (ratings.n_users, ratings.n_items))
+    counts = np.diff(rated.indptr)
+    rated.data /= np.sqrt(np.repeat(counts, counts))
+    return rated
 
 
 class Attributes:
     """Numbers the values of some columns. An empty cell, or a missing column, is no attribute."""
 
     def __init__(self, table: pd.DataFrame, names: Sequence[str]) -> None:
-        columns.require(table, *names)
-        self._values = {
-            name: columns.numbered_ids(table[[name]].dropna(), name)[1] for name in names
-        }
+        self._values = {name: labels(columns.column(table, name))[0] for name in names}
         self.size = sum(map(len, self._values.values()))
 
     def held(self, table: pd.DataFrame, owners: Ints, n_owners: int) -> Rows:
         """Owners × attributes: 1 where any row of that owner has the attribute."""
         held = [sparse.csr_array((n_owners, 0))]
         for name, values in self._values.items():
-            column = table[[name]] if name in table else table[[]].reindex(columns=[name])
-            filled = column[name].notna().to_numpy()
-            codes = columns.known_ids(column[filled], name, values)
+            filled = table if name in table else table.assign(**{name: None})
+            codes = places_among(values, columns.column(filled, name))
             known = codes >= 0
-            held.append(_membership(owners[filled][known], codes[known], (n_owners, len(values))))
+            held.append(_membership(owners[known], codes[known], (n_owners, len(values))))
         return sparse.hstack(held, format="csr")
 
 

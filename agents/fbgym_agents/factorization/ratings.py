@@ -29,20 +29,20 @@ class Ratings:
         return replace(self, users=users, items=items, values=values, confidences=confidences)
 
     def standardized(self) -> tuple[Self, float, float]:
-        """These ratings at mean 0 and spread 1, then the mean and spread that they had."""
+        """These ratings at mean 0 and variance 1, then their former mean and standard deviation."""
         values, weights = self.values, self.confidences
         if self.unseen_confidence:
             n_unseen = self.n_users * self.n_items - len(self.merged().values)
             values = np.append(values, self.unseen_value)
             weights = np.append(weights, self.unseen_confidence * n_unseen)
         mean = float(np.average(values, weights=weights))
-        spread = float(np.sqrt(np.average((values - mean) ** 2, weights=weights))) or 1.0
+        scale = float(np.sqrt(np.average((values - mean) ** 2, weights=weights))) or 1.0
         standard = replace(
             self,
-            values=(self.values - mean) / spread,
-            unseen_value=(self.unseen_value - mean) / spread,
+            values=(self.values - mean) / scale,
+            unseen_value=(self.unseen_value - mean) / scale,
         )
-        return standard, mean, spread
+        return standard, mean, scale
 
 
 def group_starts(groups: Ints, n_groups: int) -> Ints:

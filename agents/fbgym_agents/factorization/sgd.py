@@ -1,8 +1,9 @@
-"""Stochastic gradient descent for the whole model.
+"""Stochastic gradient descent for the total model.
 
     r̂ = Σ_k input_k · bias[slot_k]  +  q_i · (p_u + drift · a_u + Σ_s traits[u, s] · y_s)
 
-Every kind of bias is a slot of one vector. Touched items and attributes are alike traits of a user.
+All kinds of bias lie in one vector, and a slot is an index into it. A user's traits are their side
+features: the items that they rated (implicit feedback) and their attributes.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from fbgym.arrays import Floats, Ints
 from fbgym.jit import kernel
 from fbgym_agents.factorization.ratings import Ratings, group_starts
 
-_HEAVIEST_STEP = 2.0  # in mean confidences; a heavier row is taken in several steps
+_MAX_STEP_WEIGHT = 2.0  # in mean confidences; a heavier row is taken in several steps
 
 
 class Parameters(NamedTuple):
@@ -62,7 +63,7 @@ def fit_sgd(
 ) -> Parameters:
     """Minimise Σ c (r − r̂)² + Σ penalty · parameter², at a rate that falls linearly."""
     unit = ratings.confidences.mean()
-    n_steps = np.ceil(ratings.confidences / (unit * _HEAVIEST_STEP)).astype(np.int64)
+    n_steps = np.ceil(ratings.confidences / (unit * _MAX_STEP_WEIGHT)).astype(np.int64)
     order = rng.permutation(np.repeat(np.arange(len(n_steps)), n_steps))
     order = order[np.argsort(ratings.users[order], kind="stable")]
     users = ratings.users[order]
@@ -77,9 +78,9 @@ def fit_sgd(
     )
     links = (traits.indptr.astype(np.int64), traits.indices.astype(np.int64), _single(traits.data))
 
-    # A parameter pays its penalty once an epoch, in equal shares over its visits.
-    drifters = users if len(penalties.drifts) else users[:0]
-    visits = (steps.slots.ravel(), users, steps.items, drifters, traits.indices)
+    # Weight decay: each parameter is penalised once an epoch, in equal shares over its updates.
+    drifting_users = users if len(penalties.drifts) else users[:0]
+    visits = (steps.slots.ravel(), users, steps.items, drifting_users, traits.indices)
     shares = [
         penalty / (unit * np.bincount(visited, minlength=len(penalty)).clip(1))
         for penalty, visited in zip(penalties, visits, strict=True)
@@ -92,8 +93,8 @@ def fit_sgd(
     fitted.users[raters] = rng.normal(0, 0.1, (len(raters), n_factors))
     for epoch in range(n_epochs):
         rate = learning_rate * (1 - epoch / n_epochs)
-        keep = Parameters(*(_single(1 / (1 + rate * share)) for share in shares))
-        _epoch(rng.permutation(ratings.n_users), steps, links, fitted, keep, np.float32(rate))
+        decay = Parameters(*(_single(1 / (1 + rate * share)) for share in shares))
+        _epoch(rng.permutation(ratings.n_users), steps, links, fitted, decay, np.float32(rate))
     return fitted
 
 
@@ -107,7 +108,7 @@ def _epoch(
     steps: _Steps,
     links: tuple[Ints, Ints, Floats],
     fitted: Parameters,
-    keep: Parameters,
+    decay: Parameters,
     rate: np.float32,
 ) -> None:
     """Take each user's rows in one go.
@@ -134,37 +135,37 @@ def _epoch(
             for f in range(n_factors):
                 trait_sum[f] += weight * traits[trait, f]
 
-        taste = user_factors[user]
+        own = user_factors[user]
         slope = drifts[user] if drifting else np.zeros(n_factors, np.float32)
-        keep_taste = keep.users[user]
-        keep_slope = keep.drifts[user] if drifting else np.float32(0)
+        decay_own = decay.users[user]
+        decay_slope = decay.drifts[user] if drifting else np.float32(0)
         for row in range(starts[user], starts[user + 1]):
             item, when = items[row], drift[row]
             error, curvature = values[row], np.float32(0)
             for k in range(slots.shape[1]):
                 error -= inputs[row, k] * biases[slots[row, k]]
             for f in range(n_factors):
-                whole = taste[f] + when * slope[f] + trait_sum[f] + gain * moved[f]
+                total = own[f] + when * slope[f] + trait_sum[f] + gain * moved[f]
                 factor = item_factors[item, f]
-                error -= factor * whole
-                curvature += whole * whole + (one + gain + when * when) * factor * factor
+                error -= factor * total
+                curvature += total * total + (one + gain + when * when) * factor * factor
 
-            # Outliers grow long factors, which a full step would throw past the rating.
+            # The step is capped at the Newton step, since large factors would overshoot the rating.
             step = min(rate * weights[row], one / curvature) * error
             for k in range(slots.shape[1]):
                 slot = slots[row, k]
-                biases[slot] = keep.biases[slot] * (biases[slot] + step * inputs[row, k])
-            keep_item = keep.items[item]
+                biases[slot] = decay.biases[slot] * (biases[slot] + step * inputs[row, k])
+            decay_item = decay.items[item]
             for f in range(n_factors):
-                whole = taste[f] + when * slope[f] + trait_sum[f] + gain * moved[f]
-                pull = step * item_factors[item, f]
-                item_factors[item, f] = keep_item * (item_factors[item, f] + step * whole)
-                taste[f] = keep_taste * (taste[f] + pull)
-                slope[f] = keep_slope * (slope[f] + when * pull)
-                moved[f] += pull
+                total = own[f] + when * slope[f] + trait_sum[f] + gain * moved[f]
+                update = step * item_factors[item, f]
+                item_factors[item, f] = decay_item * (item_factors[item, f] + step * total)
+                own[f] = decay_own * (own[f] + update)
+                slope[f] = decay_slope * (slope[f] + when * update)
+                moved[f] += update
 
         for link in range(trait_starts[user], trait_starts[user + 1]):
             trait, weight = trait_ids[link], trait_weights[link]
-            keep_trait = keep.traits[trait]
+            decay_trait = decay.traits[trait]
             for f in range(n_factors):
-                traits[trait, f] = keep_trait * (traits[trait, f] + weight * moved[f])
+                traits[trait, f] = decay_trait * (traits[trait, f] + weight * moved[f])

@@ -14,16 +14,16 @@ class Timeline:
     def __init__(self, users: Ints, items: Ints, days: Floats, n_bins: int) -> None:
         spans = pd.Series(days).groupby(users).agg(["min", "mean", "max"])
         self._first, self._middle, self._last = spans.to_numpy().T
-        reach = np.maximum(self._middle - self._first, self._last - self._middle)
-        self._reach = np.where(self._last > self._first, reach, np.inf)
+        half_span = np.maximum(self._middle - self._first, self._last - self._middle)
+        self._half_span = np.where(self._last > self._first, half_span, np.inf)
         self._edges = np.linspace(days.min(), days.max(), n_bins + 1)[1:-1]
         self.item_periods = self._period_keys(items, days).unique()
         self.user_days = self._day_keys(users, days).unique()
 
     def drift(self, users: Ints, days: Floats) -> Floats:
-        """sign(t − t̄)|t − t̄|^0.4, scaled into [−1, 1] and level outside the user's history."""
+        """sign(t − t̄)|t − t̄|^0.4, scaled into [−1, 1] and constant outside the user's history."""
         gap = np.clip(days, self._first[users], self._last[users]) - self._middle[users]
-        drift = np.sign(gap) * np.abs(gap / self._reach[users]) ** _DRIFT_EXPONENT
+        drift = np.sign(gap) * np.abs(gap / self._half_span[users]) ** _DRIFT_EXPONENT
         return np.where(users >= 0, drift, 0.0)
 
     def item_period(self, items: Ints, days: Floats) -> Ints:
