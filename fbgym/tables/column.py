@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError
 
-_NULLS = r"|#?[Nn]/[Aa]|<NA>|\\N|[-?.]|[(<](null|NULL)[)>]|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
+_NULLS = r"|#?[Nn]/[Aa]|<NA>|\\N|[-?.#%]|[(<](null|NULL)[)>]|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
 MISSING = rf"(?i)^({_NULLS}|#?na|nan|nat|null|none)$"
 # Among names, only what programs write: "Nan" and "Nat" are people.
 _MISSING_NAME = rf"^({_NULLS}|NA|nan|NaN|NAN|NaT|null|Null|NULL|none|None|NONE|nil|undefined)$"
@@ -23,7 +23,7 @@ _ROUNDED = (
     "is an id that a spreadsheet or a column of floats has rounded, so different ids may have "
     "merged. Export the table again with that column as text."
 )
-_SCIENTIFIC = r"^-?\d([.,]\d+)?[eE]\+\d+$"
+_SCIENTIFIC = r"^-?\d(([.,]\d+)?[eE]\+|[.,]\d+[eE])\d+$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([,.'\p{Zs}]\d{3})+([,.]\d+)?$"  # 1,234 or 1.234,5 or 1 234
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
@@ -70,11 +70,11 @@ class Column:
 
 def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -> Column:
     """From a pandas Series or an Arrow array."""
-    in_frame, cells = isinstance(cells, pd.Series), _as_arrow(cells)
+    in_frame, cells = isinstance(cells, pd.Series), as_arrow(cells)
     categorical = hasattr(cells.type, "value_type") and not getattr(cells.type, "ordered", False)
     if pa.types.is_dictionary(cells.type):
         whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        cells = _as_arrow(whole.dictionary).take(whole.indices)
+        cells = as_arrow(whole.dictionary).take(whole.indices)
     was_text = in_frame and cells.type in (pa.string(), pa.large_string())
     try:
         if hasattr(cells.type, "value_type"):  # lists, such as tags or candidates
@@ -94,7 +94,7 @@ def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -
     return Column(table, name, clean, codes, was_text, categorical, decimal_commas, single)
 
 
-def _as_arrow(cells: Any) -> Any:
+def as_arrow(cells: Any) -> Any:
     """Pandas prints the types that Arrow cannot, such as intervals, periods and UUIDs."""
     if isinstance(cells, pd.Series):
         if isinstance(cells.dtype, pd.SparseDtype):
@@ -162,12 +162,21 @@ def _id_texts(column: Column) -> Any:
     """One spelling for each id: 1.0, 1e+00 and a spreadsheet's ="1" are all 1."""
     if column.single_precision and (large := np.abs(parsed(column)[0]) >= 2**24).any():
         column.refuse(large[column.codes], _ROUNDED)
-    if not column.matches(r"[\r\n.,+=]").any():
+    if not column.matches(r"[\r\n.,+=]|^\d{15}00+$").any():
         return column.texts
+    long, padded = column.matches(r"^\d{17,}$"), column.matches(r"^\d{13}(\d[1-9]|[1-9]0)00+$")
+    rounded = column.matches(r"^(9\d{15}|\d{17,})\.0+$")  # a float past 2**53
+    if padded.sum() > max(1, 0.9 * long.sum()):  # a spreadsheet keeps 15 digits
+        rounded = rounded | padded
+    if rounded.any():
+        column.refuse(rounded[column.codes], _ROUNDED)
     if (broken := column.matches(r"[\r\n]")).any():
         column.refuse(broken[column.codes], "runs over several lines. Close its quotation mark.")
     texts = pc.replace_substring_regex(column.texts, r'^="(.*)"$', r"\1")
-    texts = pc.replace_substring_regex(texts, r"^(-?\d+)[.,](00?|0{4,})$", r"\1")  # not 1.000
+    thousands = column.matches(r"^\d+[.,]\d{3}$")  # 1.000 may follow 999
+    decimals = thousands.sum() > 1 and column.matches("[.,]000$")[thousands].all()
+    zeros = "0+" if decimals else "00?|0{4,}"
+    texts = pc.replace_substring_regex(texts, rf"^(-?\d+)[.,]({zeros})$", r"\1")
     if (scientific := _matches(texts, _SCIENTIFIC)).any():
         exact = list(map(_exact_integer, texts.filter(scientific).to_pylist()))
         texts = pc.replace_with_mask(texts, scientific, pa.array(exact, pa.string()))

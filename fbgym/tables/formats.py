@@ -1,31 +1,41 @@
 """The formats that a table comes in, each opened as its column names and a reader of its cells."""
 
+import ast
 import io
 import json
+import lzma
+import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import charset_normalizer
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset
+import pyarrow.fs
 import pyarrow.json
-import pyarrow.parquet
+from python_calamine import CalamineError
 
 from fbgym.errors import DataError, DataNotFoundError
 from fbgym.files import Folder, reading
-from fbgym.tables import delimited
+from fbgym.tables.column import as_arrow
+from fbgym.tables.delimited import read_cells
 from fbgym.tables.layout import Expected, find_layout
 
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": None}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_NO_TABLE = re.compile(r"(?i)(^|/)([._]|readme|licen)|/$")  # such as _SUCCESS and __MACOSX/
 _BLOCK = 1 << 22
+_SAMPLE_LINES = 300
+_load_json = json.JSONDecoder(parse_int=str, parse_float=str).decode  # every digit is kept
 
 
 @dataclass(frozen=True)
@@ -40,19 +50,17 @@ class Sheet:
     notes: tuple[str, ...] = ()
 
 
-def frame_sheet(frame: pd.DataFrame, format: str = "DataFrame") -> Sheet:
-    levels: list[Any] = [
-        level for level in frame.index.names if level not in (None, *frame.columns)
-    ]
+def frame_sheet(frame: pd.DataFrame) -> Sheet:
+    levels: list[Any] = [name for name in frame.index.names if name not in (None, *frame.columns)]
     columns = [cells for _, cells in frame.items()]
     columns += [frame.index.get_level_values(level).to_series() for level in levels]
     header = [str(cells.name) for cells in columns]
-    return Sheet(format, header, lambda places: [columns[place] for place in places])
+    return Sheet("DataFrame", header, lambda places: [columns[place] for place in places])
 
 
 def file_sheet(path: Folder, expected: Expected) -> Sheet:
     """`path` may lead into an archive or a workbook: data.zip/ratings.csv, book.xlsx/Sheet2."""
-    file, inner = path, None
+    file, inner = path, ""
     if isinstance(path, Path) and not path.exists():
         file = next((parent for parent in path.parents if parent.is_file()), path)
         inner = path.relative_to(file).as_posix()
@@ -60,18 +68,14 @@ def file_sheet(path: Folder, expected: Expected) -> Sheet:
     if not file.exists() or (inner and suffix not in (".zip", *_WORKBOOKS)):
         raise DataNotFoundError(f"{path} does not exist")
     with _errors_named(path):
-        if file.is_dir():
-            return _parquet_sheet(file)
         if suffix in _WORKBOOKS:
             return _workbook_sheet(file, inner, expected)
-        if suffix == ".zip":
-            archive = zipfile.ZipFile(str(file))
-            members = [name for name in archive.namelist() if _may_be_table(name)]
-            return file_sheet(zipfile.Path(archive, _chosen(file, members, inner)), expected)
-        with file.open("rb") as stream:
-            if stream.read(4) == b"PAR1":
-                return _parquet_sheet(file)
-        return _text_sheet(path, partial(_stream, file, _COMPRESSIONS.get(suffix)), expected)
+        if not (file.is_dir() or suffix == ".zip"):
+            return _parquet_sheet({"": file}) if _is_parquet(file) else _text_sheet(file, expected)
+        members = _members(file)
+        if members and not inner and all(map(_is_parquet, members.values())):
+            return _parquet_sheet(members)
+        return file_sheet(members[_chosen(file, list(members), inner)], expected)
 
 
 @contextmanager
@@ -79,122 +83,135 @@ def _errors_named(path: Folder) -> Iterator[None]:
     try:
         with reading(path):
             yield
-    except (pa.ArrowException, UnicodeError, json.JSONDecodeError) as error:
-        raise DataError(
-            f"Cannot read {path}: {str(error)[:200]}. A table is Parquet, Excel, JSON lines, or "
-            "text with as many cells in each row as in the first."
-        ) from error
+    except (pa.ArrowException, CalamineError, lzma.LZMAError, UnicodeError) as error:
+        raise DataError(f"Cannot read {path}: {str(error)[:200]}") from error
 
 
-def _may_be_table(member: str) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX")) for part in member.split("/"))
-    prose = Path(member).name.lower().startswith(("readme", "licen"))
-    return not (hidden or prose or member.endswith("/"))
+def _members(file: Folder) -> dict[str, Folder]:
+    """The files of a folder or a zip that may be tables, by their paths within it."""
+    if isinstance(file, Path) and file.is_dir():
+        root: Folder = file
+        names = [each.relative_to(file).as_posix() for each in file.rglob("*") if each.is_file()]
+    else:
+        archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb"))
+        root, names = zipfile.Path(archive), archive.namelist()
+    return {name: root / name for name in sorted(names) if not _NO_TABLE.search(name)}
 
 
-def _chosen(file: Folder, names: list[str], wanted: str | None) -> str:
-    """The member of an archive, or the sheet of a workbook, to read."""
-    if wanted in names or (wanted is None and len(names) == 1):
-        return wanted or names[0]
+def _chosen(file: Folder, names: list[str], wanted: str) -> str:
+    """The member of an archive, or the sheet of a workbook, that the path ends in."""
     if not names:
         raise DataError(f"{file} holds no table")
-    raise DataError(
-        f"{file} holds {', '.join(names[:12])}. Put the one to read in the path: {file}/{names[0]}"
-    )
+    found = [name for name in names if wanted in ("", name, name.partition("/")[2])]
+    if len(found) != 1:
+        listed = ", ".join(names[:12])
+        raise DataError(f"{file} holds {listed}. Put one in the path, like {file}/{names[0]}")
+    return found[0]
 
 
-def _stream(file: Folder, compression: str | None) -> Any:
-    source = str(file) if isinstance(file, Path) else file.open("rb")
-    return pa.input_stream(source, compression)
+def _is_parquet(file: Folder) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(4) == b"PAR1"
 
 
-def _parquet_sheet(path: Folder) -> Sheet:
-    if isinstance(path, zipfile.Path):
-        data = pa.dataset.dataset(pa.parquet.read_table(pa.BufferReader(path.read_bytes())))
-    else:
-        data = pa.dataset.dataset(path, format="parquet", partitioning="hive")
-        for part in data.files:  # Arrow's own reads are invisible to audit hooks
-            Path(part).open("rb").close()
-    if not (header := data.schema.names):
-        raise DataError(f"{path} is a folder with no Parquet file in it")
+def _parquet_sheet(files: Mapping[str, Folder]) -> Sheet:
+    """The parts of one table. Folders named like day=3 add a column."""
+    keys = dict.fromkeys(re.findall(r"([^/=]+)=[^/]*/", "/".join(files)), pa.string())
+    hive, parquet = pa.dataset.HivePartitioning(pa.schema(keys)), pa.dataset.ParquetFileFormat()
+    parts = [
+        parquet.make_fragment(
+            str(file) if isinstance(file, Path) else pa.py_buffer(file.read_bytes()),
+            pa.fs.LocalFileSystem() if isinstance(file, Path) else None,
+            hive.parse(name),
+        )
+        for name, file in files.items()
+    ]
+    schema = pa.unify_schemas([p.physical_schema for p in parts], promote_options="permissive")
+    schema = pa.schema([*schema, *(key for key in hive.schema if key.name not in schema.names)])
+    data = pa.dataset.FileSystemDataset(parts, schema, parquet)
 
     def cells(places: list[int]) -> list[Any]:
-        with _errors_named(path):
-            return list(data.to_table([header[place] for place in places]).columns)
+        with _errors_named(next(iter(files.values()))):
+            return list(data.to_table([schema.names[place] for place in places]).columns)
 
-    return Sheet("Parquet", header, cells)
+    return Sheet("Parquet", schema.names, cells)
 
 
-def _workbook_sheet(file: Folder, wanted: str | None, expected: Expected) -> Sheet:
+def _workbook_sheet(file: Folder, wanted: str, expected: Expected) -> Sheet:
     """A sheet is read as the text that it would be saved as, with every digit of its numbers."""
-    from python_calamine import CalamineError
-
-    try:
-        content = io.BytesIO(file.read_bytes())
-        sheets = pd.read_excel(
-            content, None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except CalamineError as error:
-        raise DataError(f"Cannot read {file} as a workbook: {error}") from error
-    name = _chosen(file, [name for name, sheet in sheets.items() if sheet.shape[1] > 1], wanted)
+    content = io.BytesIO(file.read_bytes())
+    book = pd.read_excel(
+        content, None, header=None, dtype=object, na_filter=False, engine="calamine"
+    )
+    name = _chosen(file, [name for name, sheet in book.items() if sheet.shape[1] > 1], wanted)
     # A spreadsheet keeps 15 digits, so a longer id must show that it was rounded.
-    sheet = sheets[name].map(lambda c: f"{c:.14E}" if isinstance(c, int) and c >= 1e15 else c)
+    sheet = book[name].map(lambda c: f"{c:.14E}" if isinstance(c, int) and c >= 1e15 else c)
     text = sheet.to_csv(header=False, index=False).encode()
-    return _text_sheet(file, partial(pa.BufferReader, text), expected, f"Sheet {name!r}")
+    return _delimited_sheet(file, partial(pa.BufferReader, text), expected, f"Sheet {name!r}")
 
 
-def _text_sheet(
-    path: Folder, opened: Callable[[], Any], expected: Expected, format: str | None = None
-) -> Sheet:
-    encoding = _encoding(path, opened)
+def _text_sheet(file: Folder, expected: Expected) -> Sheet:
+    suffix = Path(file.name).suffix.lower()
+
+    def unpacked() -> Any:
+        source = str(file) if isinstance(file, Path) else file.open("rb")
+        source = lzma.open(source) if suffix == ".xz" else source  # noqa: SIM115
+        return pa.input_stream(source, _COMPRESSIONS.get(suffix))
+
+    encoding = _encoding(file, unpacked()).replace("_", "-")
 
     def utf8() -> Any:
-        source = "utf-8" if encoding == "utf_8" else encoding
-        return pa.transcoding_input_stream(opened(), source, "utf-8")
+        return pa.transcoding_input_stream(unpacked(), encoding, "utf-8")
 
-    with io.TextIOWrapper(utf8(), "utf-8-sig") as text:
-        lines = delimited.first_lines(text)
-    if delimited.is_json(lines):
-        return _json_sheet(utf8)
-    layout = find_layout(str(path), lines, expected)
-
-    def cells(places: list[int]) -> list[Any]:
-        with _errors_named(path), utf8() as stream:
-            return delimited.read_cells(str(path), stream, layout, places)
-
-    format = format or f"Text in {encoding.replace('_', '-')}, separated by {layout.separator!r}"
-    preview = "".join(f"\n    {line.rstrip()[:100]}" for line in lines[layout.first_line :][:3])
-    semicolons = layout.separator == ";"
-    return Sheet(f"{format}, {layout}", layout.header, cells, preview, semicolons, layout.notes)
+    if re.match(rb"""\W*\{\s*["']""", utf8().read(1000)):
+        return _json_sheet(file, utf8)
+    return _delimited_sheet(file, utf8, expected, f"Text in {encoding}")
 
 
-def _encoding(path: Folder, opened: Callable[[], Any]) -> str:
+def _encoding(file: Folder, stream: Any) -> str:
     """Judged where the text first leaves ASCII, which may be far down."""
-    with opened() as stream:
-        blocks = iter(partial(stream.read, _BLOCK), b"")
-        if (block := next((block for block in blocks if not block.isascii()), None)) is None:
-            return "utf_8"
-    lines = block.split(b"\n")[: None if len(block) < _BLOCK else -1]  # the last may be cut
-    sample = block[:4096] if b"\0" in block else b"\n".join(lines)
-    # The library's own ranking takes some short, valid UTF-8 for Windows-1252.
-    found = charset_normalizer.from_bytes(sample, threshold=100, cp_isolation=_ENCODINGS)
-    if not found:
+    blocks = iter(partial(stream.read, _BLOCK), b"")
+    block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if len(block) == _BLOCK and b"\0" not in block:
+        block = block.rpartition(b"\n")[0]  # its last character may be cut
+    found = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=_ENCODINGS)
+    if not (texts := [match.encoding for match in found if "\0" not in str(match)]):
         raise DataError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is compressed or a "
+            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. If it is compressed or a "
             f"workbook, its name must end in {', '.join([*_COMPRESSIONS, '.zip', *_WORKBOOKS])}."
         )
-    return min((match.encoding for match in found), key=[*_ENCODINGS, "ascii"].index)
+    # The library's own ranking takes some short, valid UTF-8 for Windows-1252.
+    return min(texts, key=_ENCODINGS.index)
 
 
-def _json_sheet(utf8: Callable[[], Any]) -> Sheet:
+def _delimited_sheet(file: Folder, utf8: Callable[[], Any], expected: Expected, kind: str) -> Sheet:
+    with io.TextIOWrapper(utf8(), "utf-8-sig") as text:
+        lines = list(islice(iter(partial(text.readline, 2**20), ""), _SAMPLE_LINES))
+    layout = find_layout(str(file), lines, expected)
+
+    def cells(places: list[int]) -> list[Any]:
+        with _errors_named(file):
+            return read_cells(str(file), utf8, layout, places)
+
+    kind += f", separated by {layout.separator!r}" * kind.startswith("Text")
+    preview = "".join(f"\n    {line.rstrip()[:100]}" for line in lines[layout.first_line :][:3])
+    semicolons = layout.separator == ";"
+    return Sheet(f"{kind}, {layout}", layout.header, cells, preview, semicolons, layout.notes)
+
+
+def _json_sheet(file: Folder, utf8: Callable[[], Any]) -> Sheet:
+    with suppress(pa.ArrowInvalid):  # the quick case: lines whose fields each have one type
+        table = pa.json.read_json(utf8(), pa.json.ReadOptions(block_size=_BLOCK)).flatten()
+        floats = [pc.max(pc.abs(c)).as_py() for c in table.columns if c.type == pa.float64()]
+        if max(floats, default=0) < 2**53:  # or else Arrow has rounded long ids
+            return Sheet("JSON", table.column_names, lambda places: table.select(places).columns)
+    text = utf8().read().decode("utf-8-sig").strip()
+    # The older Amazon and Steam files hold Python's dictionaries.
+    parse: Any = ast.literal_eval if text.startswith("{'") else _load_json
     try:
-        with utf8() as stream:
-            table = pa.json.read_json(stream, pa.json.ReadOptions(block_size=_BLOCK)).flatten()
-    except pa.ArrowInvalid:  # one array of records, or a field of both numbers and text
-        with utf8() as stream:
-            text = stream.read().decode("utf-8-sig").strip()
-        if not text.startswith("["):
-            text = f"[{','.join(filter(str.strip, text.split(chr(10))))}]"
-        records = json.loads(text, parse_int=str, parse_float=str)
-        return frame_sheet(pd.json_normalize(records, max_level=1), "JSON")
-    return Sheet("JSON lines", table.column_names, lambda places: table.select(places).columns)
+        rows = parse(text) if text[0] == "[" else map(parse, filter(str.strip, text.split("\n")))
+        frame = pd.json_normalize(list(map(dict, rows)), max_level=1)
+    except (ValueError, SyntaxError, TypeError) as error:
+        raise DataError(f"Cannot read {file} as one JSON object for each row: {error}") from error
+    header = list(map(str, frame.columns))
+    return Sheet("JSON", header, lambda places: [as_arrow(frame.iloc[:, p]) for p in places])

@@ -1,27 +1,33 @@
-"""The separator and the header of a text table, judged from its first lines."""
+"""The separator and the header of a text table, judged from its first lines.
+
+General sniffers take a row of words for the header and skip the rows that do not fit. Here a
+header has to name the columns that are sought, and no row that looks like data is skipped.
+"""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fbgym.errors import DataError
 from fbgym.tables.column import MISSING
-from fbgym.tables.roles import Role, is_known_name
+from fbgym.tables.roles import Role
 
 COMMENT = re.compile(r"[#%]+( |$)")
-SPLITTERS: dict[str, Callable[[str], list[str]]] = {
-    "::": lambda line: line.split("::"),
-    "white space": str.split,
-    "two or more spaces": re.compile(r"\s{2,}|\t").split,
+RULE = re.compile(r"[-=+|:\s]*[-=]{3}[-=+|:\s]*$")  # under the header of a printed table
+CELL_PATTERNS = {
+    "white space": re.compile(r'"[^"]*"(?!\S)|\S+'),
+    "two or more spaces": re.compile(r"\S+(?: \S+)*"),
 }
-_PUNCTUATION = ("::", "\t", ";", ",", "|")  # the earliest wins a tie
-_SPACES = (" ", "white space", "two or more spaces")
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
-_DATE = re.compile(r"\d+[-/.:]\d+[-/.:]\d.*")
+_SEPARATORS = ("::", "\t", ";", ",", "|", *CELL_PATTERNS)  # the earliest wins a tie
+_TYPES = {
+    "missing": MISSING,
+    "number": r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$",
+    "date": r"(\d+[-/.:]){2}\d",
+}
 _LINES_ABOVE_HEADER = 100
 
 
@@ -53,39 +59,32 @@ class _Row(NamedTuple):
     cells: list[str]
     comment: bool
 
-    def types(self) -> tuple[str, ...]:
-        return tuple(map(_type_of, self.cells))
-
-
-def _type_of(cell: str) -> str:
-    if re.match(MISSING, cell):
-        return "missing"
-    return "number" if _NUMBER.fullmatch(cell) else "date" if _DATE.match(cell) else "text"
+    def is_full(self) -> bool:
+        return not self.comment and sum(map(bool, self.cells)) > 1
 
 
 def find_layout(name: str, lines: list[str], expected: Expected) -> Layout:
-    if any("\0" in line for line in lines):
-        raise DataError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252")
-    splits = [_Split(lines, separator, expected) for separator in (*_PUNCTUATION, *_SPACES)]
-    split = max(splits, key=_Split.plausibility)
-    if not split.body:
+    if lines and lines[0].startswith("%%MatrixMarket"):
+        raise DataError(f"{name} is a Matrix Market file. Remove its first line and that of sizes.")
+    sample = max((_Sample(lines, each, expected) for each in _SEPARATORS), key=_Sample.plausibility)
+    if not sample.body:
         raise DataError(f"{name} is empty")
-    header, first = split.named_header, split.full[0] if split.full else split.body[0]
-    positions = list(map(str, range(split.width)))
-    if header is None and (split.has_header(name) if expected.header is None else expected.header):
-        header = first
-    if header is not None:
-        names = (header.cells + [""] * split.width)[: split.width]
-        return Layout(split.separator, names, header.start, header.end)
-    # A row of numbers is never a title, even if it lacks a cell.
-    start = min(row.start for row in split.rows if row is first or set(row.types()) == {"number"})
-    note = f"The first row of {name} is read as data. If it numbers the columns, pass header=True"
-    doubt = first.cells == positions and expected.header is None and not expected.ids
-    return Layout(split.separator, positions, start, start, (note,) * doubt)
+    row = sample.named_header or sample.first_row()
+    headed = sample.named_header is not None or expected.header
+    if headed is None:
+        headed = sample.is_header(name, row)
+    if headed:
+        ruled = row.end < len(lines) and bool(RULE.match(lines[row.end]))
+        return Layout(sample.separator, sample.names(row), row.start, row.end + ruled)
+    positions = list(map(str, range(sample.width)))
+    note = f"The first row of {name} is read as data. If it is a header, pass header=True"
+    unsure = row.cells == positions or not sample.numeric
+    notes = (note,) if unsure and expected.header is None and not expected.ids else ()
+    return Layout(sample.separator, positions, row.start, row.start, notes)
 
 
-class _Split:
-    """The lines as one separator would split them."""
+class _Sample:
+    """The first lines, as one separator splits them."""
 
     def __init__(self, lines: list[str], separator: str, expected: Expected) -> None:
         self.separator, self.expected = separator, expected
@@ -95,96 +94,122 @@ class _Split:
             self.votes[len(row.cells)] += 0 if row.comment else min(rank + 1, 20)
         self.width = max(self.votes, key=self.votes.__getitem__, default=0)
         self.body = [row for row in self.rows if len(row.cells) == self.width and not row.comment]
-        self.full = [row for row in self.body if sum(map(bool, row.cells)) > max(1, self.width / 3)]
-        data = self.body[max(1, len(self.body) // 2) :][-20:]
-        self.data_types = {row.types() for row in data}
-        by_column = [set(types) - {"missing"} for types in zip(*self.data_types, strict=True)]
-        self.typed = [
-            place for place, types in enumerate(by_column) if types and "text" not in types
-        ]
-        self.used = max((place + 1 for place, types in enumerate(by_column) if types), default=0)
-        candidates = self.rows[: _LINES_ABOVE_HEADER + 1] if self.width > 1 else []
-        scores = [(self._roles_named(at), not row.comment) for at, row in enumerate(candidates)]
-        best = max(scores, default=(0, False))
-        self.n_named = 0 if expected.header is False else best[0]
-        self.named_header = candidates[scores.index(best)] if self.n_named else None
+        data = (row.cells for row in self.body[max(1, len(self.body) // 2) :][-20:])
+        self.types = [set(map(_type_of, cells)) - {"missing"} for cells in zip(*data, strict=True)]
+        self.numeric = [at for at, types in enumerate(self.types) if types and "text" not in types]
+        self.n_named, self.named_header = self._best_named()
 
     def plausibility(self) -> tuple[bool, int, bool, float]:
         evenness = self.votes[self.width] / (self.votes.total() or 1)
-        all_numbers = self.data_types == {("number",) * self.width}
-        if self.separator in _SPACES:  # they also stand inside cells, and pad aligned columns
-            evenness -= 0.3 + 0.01 * any("" in row.cells for row in self.body)
+        evenness -= 0.3 * (self.separator in CELL_PATTERNS)  # spaces also stand inside cells
+        all_numbers = self.types == [{"number"}] * self.width
         return self.width > 1, self.n_named, all_numbers, evenness
 
-    def _roles_named(self, at: int) -> int:
-        """How many roles a row names, or 0 if it cannot be the header."""
-        row, roles = self.rows[at], self.expected.roles
-        n_filled = max(place + 1 for place, cell in enumerate(row.cells) if cell)
+    def names(self, row: _Row) -> list[str]:
+        """A name for each column, or none if the row does not span the columns that are in use."""
+        cells, used = row.cells, max((at + 1 for at, t in enumerate(self.types) if t), default=0)
+        if len(cells) == used - 1 and self.separator in ("\t", *CELL_PATTERNS):
+            firsts = [other.cells[0] for other in self.body]  # R and pandas number the rows
+            if firsts in ([str(n + k) for n in range(len(firsts))] for k in (0, 1)):
+                cells = ["", *cells]
+        spans = len(cells) >= used and not any(cells[self.width :])
+        return (cells + [""] * self.width)[: self.width] if spans else []
+
+    def _best_named(self) -> tuple[int, _Row | None]:
+        """The row that names the most roles, among those above the data."""
+        best, header, below_a_row = 0, None, False
+        if self.width < 2 or self.expected.header is False:
+            return best, header
+        for row, following in zip(
+            self.rows, [*self.rows[1:_LINES_ABOVE_HEADER], None], strict=False
+        ):
+            n_named = self._n_roles_named(row, below_a_row)
+            if n_named > best or (n_named == best and header and header.comment):
+                best, header = n_named, row
+            if row.is_full() and len(row.cells) == self.width:
+                below_a_row = True
+                if self._is_like_data(row) and following and following.start == row.end:
+                    break
+        return best, header
+
+    def _n_roles_named(self, row: _Row, below_a_row: bool) -> int:
+        names, roles = self.names(row), self.expected.roles
         named = {
             place: role
             for role in roles
             if role.required or role.given is not None or len(roles) == 1
-            for place in role.named_in(row.cells)[:1]
+            for place in role.named_in(names)[:1]
         }
-        if not named or n_filled > self.width or len(row.cells) < self.used:
+        sure = [role.is_surely(names[place]) for place, role in named.items()]
+        n_labels, n_numbers = self._over_numbers(row, self.numeric)
+        if any(names[place] in self.expected.ids for place in named):
             return 0
+        if n_numbers > n_labels:  # as in the header "item,0,1,2"
+            return len(named) if all(sure) and not below_a_row else 0
+        if any(sure) or n_labels:
+            return len(named)
+        # Words such as "member" and "article" may as well be data.
         others = [other.cells for other in self.body if other.cells != row.cells]
-        for place in named:  # words such as "member" and "article" are data if they recur
-            word = row.cells[place]
-            recurs = any(cells[place] == word for cells in others)
-            if word in self.expected.ids or (recurs and not named[place].is_surely(word)):
-                return 0
-        above = [other for other in self.full if other.start < row.start]
-        if self._is_like_data(row):  # as the header "item,0,1,2" is
-            sure = all(role.is_surely(row.cells[place]) for place, role in named.items())
-            return len(named) if sure and not above else 0
-        if above:  # they are titles only if this row is plainly a header
-            plain = 0 < self._n_labels(row) == len(self.typed) or all(map(is_known_name, row.cells))
-            if not plain or (above[-1].end == row.start and self._is_like_data(above[-1])):
-                return 0
-        return len(named)
+        recurs = any(cells[place] == names[place] for cells in others for place in named)
+        return 0 if recurs or below_a_row else len(named)
 
-    def has_header(self, name: str) -> bool:
-        """Whether the first full row, which names no role, is a header all the same."""
-        if not self.full:
-            return True
-        row, roles = self.full[0], self.expected.roles
+    def first_row(self) -> _Row:
+        """Titles are passed over only if they have one cell, or an empty line sets them apart."""
+        starts = {row.start for row in self.rows}
+        rows = (row for row in self.rows if len(row.cells) == self.width or row.end in starts)
+        return next(filter(_Row.is_full, rows), self.body[0])
+
+    def is_header(self, name: str, row: _Row) -> bool:
+        """Whether the first row, which names no role, is a header all the same."""
         numbered = [cell for cell in row.cells if cell] == list(map(str, range(len(row.cells))))
-        if row.cells[:2] == ["", "0"] or (
-            numbered and self.data_types and not self._is_like_data(row)
-        ):
+        if row.cells[:2] == ["", "0"] or (numbered and self.types and not self._is_like_data(row)):
             return True  # pandas writes such headers for a DataFrame with no column names
-        if self.expected.ids:
-            ends = [role.position or 0 for role in roles[:2]]
-            cells = [cell for place, cell in enumerate(row.cells) if place in ends]
-            return not any(c in self.expected.ids or _type_of(c) != "text" for c in cells)
-        if {"number", "date"} & set(row.types()) and self._n_labels(row) < 2:
+        places = [role.position for role in self.expected.roles if role.position is not None]
+        if ids := self.expected.ids:
+            cells = [cell for place, cell in enumerate(row.cells) if place in (places or [0])]
+            return all(cell not in ids and _type_of(cell) == "text" for cell in cells)
+        n_labels, n_numbers = self._over_numbers(row, self.numeric)
+        if self._over_numbers(row, places)[1] or (n_numbers and n_labels < 2):
             return False
-        if self._n_labels(row) == 1 and any(role.position is not None for role in roles):
+        if n_labels == 1 and places:
             raise DataError(
                 f"{name}: the first row, {', '.join(row.cells)[:100]}, may be a header or data. "
                 "Say which with header=True or header=False."
             )
-        return self._n_labels(row) > 0
+        return n_labels > 0 or self.width == 1
 
     def _is_like_data(self, row: _Row) -> bool:
-        return row.types() in self.data_types and bool({"number", "date"} & set(row.types()))
+        cells = zip(map(_type_of, row.cells), self.types, strict=False)
+        alike = all(kind == "missing" or kind in types or "text" in types for kind, types in cells)
+        return alike and self._over_numbers(row, self.numeric)[1] > 0
 
-    def _n_labels(self, row: _Row) -> int:
-        """The row's cells of text that stand above columns of numbers or dates."""
-        return sum(kind == "text" for place, kind in enumerate(row.types()) if place in self.typed)
+    def _over_numbers(self, row: _Row, places: Collection[int]) -> tuple[int, int]:
+        """How many of the row's cells at `places` are text, and how many numbers or dates."""
+        types = Counter(_type_of(cell) for at, cell in enumerate(row.cells) if at in places)
+        return types["text"], types["number"] + types["date"]
+
+
+def _type_of(cell: str) -> str:
+    return next((kind for kind, pattern in _TYPES.items() if re.match(pattern, cell)), "text")
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    """For the separators that CSV readers lack."""
+    if separator == "::":
+        return line.split(separator)
+    return [cell.strip('"') for cell in CELL_PATTERNS[separator].findall(line)]
 
 
 def _rows(lines: list[str], separator: str) -> list[_Row]:
-    comments = [bool(COMMENT.match(line)) for line in lines]
+    comments = [bool(COMMENT.match(line) or RULE.match(line)) for line in lines]
     bare = [
         line.lstrip("#% ").replace('"', "") if comment else line[:100_000]
         for line, comment in zip(lines, comments, strict=True)
     ]
-    if split := SPLITTERS.get(separator):
-        parsed = [(number + 1, split(line.strip())) for number, line in enumerate(bare)]
+    if len(separator) > 1:
+        parsed = [(number + 1, split_line(line, separator)) for number, line in enumerate(bare)]
     else:
-        reader, parsed = csv.reader(bare, delimiter=separator), []
+        reader, parsed = csv.reader(bare, delimiter=separator, skipinitialspace=True), []
         with suppress(csv.Error):  # a cell that runs on, under the wrong separator
             parsed.extend((reader.line_num, cells) for cells in reader)
     starts = [0, *(end for end, _ in parsed)]

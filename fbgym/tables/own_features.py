@@ -14,13 +14,13 @@ from fbgym.tables.vectors import encode, gap_notes
 
 _LABEL = (
     r"(sub|post|zip|postal)?(categor(y|ie)|cat|cate|genre|tag|topic|type|kind|class|cluster|group"
-    r"|segment|brand|author|artist|album|publisher|seller|shop|store|vendor|parent|department|aisle"
+    r"|segment|brand|author|artist|album|publisher|seller|shop|store|vendor|parent|department|dept"
     r"|country|region|state|city|language|occupation|device|platform|channel|colou?r|label|code"
-    r"|zip)"
+    r"|zip|aisle)"
 )
 # The last word of a name says what the column holds: category_id, zipCode, genres, cat2.
 _LABEL_NAME = re.compile(
-    rf"(^| )(({_LABEL}(id|code)?|(\w{{4,}})?id|uuid|idx|key|isbn|sku|ean|upc)s?( list)?"
+    rf"(^| )(({_LABEL}(id|code| no| number)?|(\w{{4,}})?id|uuid|idx|key|isbn|sku|ean|upc)s?( list)?"
     r"|token( seq)?)[ \d]*$"
 )
 _COUNT_NAME = re.compile(r"^(n|nb|no|num|number|count|total|avg|mean|is|has) |(^| )per ")

@@ -60,6 +60,8 @@ class Role:
     def is_surely(self, name: str) -> bool:
         """`user` and `member_id` are surely users. `member` may be a flag, or a cell of data."""
         spelled = plain(name) in map(plain, self.spellings)
+        if self.name == "time":  # which may be a duration
+            return self.given is not None or (spelled and plain(name) != "time")
         with_id = spelled and plain(name).endswith("id")
         return self.given is not None or with_id or plain(name) in (self.name, *_ID_SYSTEMS)
 
@@ -70,9 +72,8 @@ class Role:
         thing = plain(header[found]).removesuffix("id")
         others = [name for name in header if plain(name).removesuffix("id") != thing]
         if thing in ("action", "arm"):  # a bandit's item, or else what a user did to an item
-            ids = [name for name in others if _ID.search(name) and not _CONTEXT.search(plain(name))]
-            ids += [name for name in others if self.among([name]) and name not in ids]
-            return [name for name in ids if not USER.among([name])]
+            ids = (n for n in others if _ID.search(n) or plain(n) in _PAGES or self.among([n]))
+            return [name for name in ids if not (USER.among([name]) or is_context(name))]
         for kinds in self.kinds, _MORE_KINDS:
             if thing in kinds:
                 spelled = (name for name in others if self.among([name]))
@@ -89,7 +90,10 @@ def _ids(*things: str) -> tuple[str, ...]:
 
 _ID = re.compile(r"(^|[\W_])(?i:id)\b|[a-z]I[dD]\b")
 _ID_SYSTEMS = ("asin", "isbn", "sku", "parentasin")
-_CONTEXT = re.compile(r"^id$|session|request|event|impression|visit|row|log|trace|experiment")
+_PAGES = ("url", "page", "title", "headline", "creative", "campaign", "target", "object")
+_CONTEXT = re.compile(
+    r"^(id|user.*)$|session|request|event|impression|visit|^row|^log|trace|experi"
+)
 
 USER = Role(
     "user",
@@ -97,7 +101,10 @@ USER = Role(
 )
 _ITEM_KINDS = ("movie", "product", "article", "artist", "track", "song", "book", "video")
 # Without "id", these are as often a text or a setting.
-_MORE_KINDS = ("ad", "content", "business", "news", "post", "offer", "game", "recipe", "anime")
+_MORE_KINDS = (
+    *("ad", "content", "business", "news", "post", "offer", "game", "app", "recipe", "anime"),
+    *("joke", "film", "listing", "venue", "banner"),
+)
 ITEM = Role(
     "item",
     (
@@ -170,6 +177,6 @@ def of_time(given: object) -> list[Role]:
     return [TIME.called(given)]
 
 
-def is_known_name(name: str) -> bool:
-    roles = USER, ITEM, RATING, TIME, SOURCE, TARGET, WEIGHT, PROPENSITY, POSITION, CANDIDATES
-    return any(role.among([name]) for role in roles)
+def is_context(name: str) -> bool:
+    """Whether a column says who came or in which session, and so cannot be the item."""
+    return bool(_CONTEXT.search(plain(name)) or TIME.among([name]))

@@ -19,14 +19,14 @@ from fbgym.files import PathLike
 from fbgym.tables.column import Column, column_of
 from fbgym.tables.formats import Sheet, file_sheet, frame_sheet
 from fbgym.tables.layout import Expected
-from fbgym.tables.roles import Role, plain
+from fbgym.tables.roles import Role, is_context, plain
 
 Tabular: TypeAlias = pd.DataFrame | PathLike | zipfile.Path
 ColumnName: TypeAlias = str | int | None  # a name, or a position from 0
 ColumnNames: TypeAlias = Sequence[str | int] | str | None  # a list, or text with commas
 
 _ROW_NUMBER = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
-_UNSURE_NAMES = ("action", "member", "customer", "time")
+_MOST_EVENT_KINDS = 12
 _EVENTS = (
     r"(?i)^((page|product|item)?[ _]?view|hover|click|impression|scroll|(dis|un)?like|share|skip"
     r"|(add[ _]?to[ _]?)?cart|purchase|buy|pv|fav|play|open|close|dismiss|rate|watch|save"
@@ -75,8 +75,21 @@ class Table:
             columns = {place: column[~dropped] for place, column in columns.items()}
         roles = {role: columns[place] for role, place in self.places.items()}
         for role in {"user", "item"}.intersection(self.unsure):
-            _refuse_events(role, roles[role])
+            self._refuse_events(role, roles[role])
         return roles, [columns[place] for place in extra]
+
+    def _refuse_events(self, role: str, column: Column) -> None:
+        """A column `action` of views and hovers is no item, nor `member` of flags a user."""
+        events = column.matches(_EVENTS)
+        few = plain(column.name) == "action" and len(column.texts) <= _MOST_EVENT_KINDS
+        if few and not all(is_context(self.header[place]) for place in self.others()):
+            events = column.matches(r"^[\pL _-]{3,}$")  # any words, if another may be the item
+        if events.mean() >= 0.5:
+            column.refuse(
+                events[column.codes],
+                f"looks like a kind of event or a flag, not the {role}'s id. Name the {role}'s "
+                f"column with {role}_column=, even if it is this one.",
+            )
 
 
 def open_table(
@@ -107,7 +120,7 @@ def open_table(
         role.name
         for role in roles
         if role.name in places and role.given is None
-        if plain(names[places[role.name]]) in _UNSURE_NAMES
+        if not role.is_surely(names[places[role.name]])
     ]
     return Table(name, names, places, sheet, unsure)
 
@@ -138,7 +151,10 @@ def _places(
         if found:
             places[role.name] = found[0]
         elif role.required or role.given is not None:
-            raise DataError(_not_found(table, sheet, header, role, roles))
+            matrix = " If it has a column for each item, make a row of each cell with pandas.melt"
+            raise DataError(
+                _not_found(table, sheet, header, role, roles) + matrix * (len(header) > 50)
+            )
     return places
 
 
@@ -159,14 +175,3 @@ def _not_found(
         f"{table} has no header that names its {sought}.{begins}"
         f"Give the columns by position, such as {example}"
     )
-
-
-def _refuse_events(role: str, column: Column) -> None:
-    """A column `action` of views and hovers is no item, nor a column `member` of flags a user."""
-    events = column.matches(_EVENTS)
-    if events.mean() >= 0.5:
-        column.refuse(
-            events[column.codes],
-            f"looks like a kind of event or a flag, not the {role}'s id. Name the {role}'s column "
-            f"with {role}_column=, even if it is this one.",
-        )

@@ -1,9 +1,10 @@
 """A column of times, and the order that it puts rows in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,197 +16,166 @@ from fbgym.arrays import Floats, Ints
 from fbgym.seeding import stable_stream
 from fbgym.tables.column import Column, parsed
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+Texts: TypeAlias = "pd.Series[str]"
 
-_DAY = 86_400
-_WAY_OUT = "Write times as numbers, or like 2024-01-31 15:04:05."
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_CLOCK = (  # a date, then an optional time of day; ctime puts the year last
+DATE_ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+DAY = 86_400
+
+_UNLIKE = "is not a time like the others. Write times as numbers, or like 2024-01-31 15:04:05."
+_PLAIN_DATES = ("%Y %m %d", "%Y %m", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%b %d %y")
+_DATE_AND_CLOCK = (  # C's ctime puts the year last
     r"(?i)^(?P<date>.*?)(?:(?:^|[ T_:,]+|\bat )(?P<minute>\d\d?:\d\d|\d\d? ?[ap]\.?m\.?)"
     r"(?::(?P<second>\d\d(?:[.,]\d+)?))?(?P<suffix>.*?)(?P<year> \d{4})?)?$"
 )
-_DURATION = r"^(\d{0,8}([.,]\d*)?(e-\d+)?|\d+(:\d\d)+(\.\d+)?)$"
-_ZONES = {"UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_PLAIN_FORMATS = ("%Y %m %d", "%Y %m", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%b %d %y")
-_FORMATS = {
-    "dmy": ("%d %m %Y", "%d %m %y", "%d %b %y"),
-    "mdy": ("%m %d %Y", "%m %d %y", "%d %b %y"),
-    "ymd": ("%y %m %d", "%y %b %d"),
-}
-# Dates typed without separators. A spreadsheet drops the 0 of 01022024.
-_CLOCK_DIGITS = r"((?:[01]\d|2[0-3])[0-5]\d(?:[0-5]\d)?)?"
-_COMPACT = {
-    "dmy": (rf"^(\d\d?)(\d\d)((?:19|20)\d\d){_CLOCK_DIGITS}$", r"^(\d\d?)(\d\d)(\d\d)()$"),
-    "ymd": (rf"^((?:19|20)\d\d)(\d\d)(\d\d){_CLOCK_DIGITS}$", r"^(\d\d)(\d\d)(\d\d)()$"),
-}
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def moments(column: Column, date_order: str | None = None) -> Floats:
-    """For each row, a number that grows with its time; NaN where that is missing."""
+def moments(column: Column, date_order: str | None = None, order_only: bool = True) -> Floats:
+    """Each row's time in seconds since 1970, or NaN where it has none.
+
+    With `order_only`, any number that grows with the time will do. Then dates that may be read in
+    two ways are accepted if both give one order.
+    """
     checks.one_of("date_order", date_order, (None, *DATE_ORDERS))
-    values, unread = _numbers(column)
-    if not is_numeric(values, unread):
-        return date_seconds(column, date_order, ranks_suffice=True)
-    if np.isfinite(values).any() and (dates := _compact_dates(column, date_order)) is not None:
-        return dates[column.codes]
-    if unread.any():
-        column.refuse(unread[column.codes], f"is not a time like the others. {_WAY_OUT}")
-    positive = np.sort(values[values > 0])
-    if len(positive) and positive[0] > 1e7 and (positive[1:] > 30 * positive[:-1]).any():
-        values = unix_seconds(values)  # the column mixes units
-        if (odd := (values > 0) & ((values < 3e8) | (values > 4.2e9))).any():  # 1979 to 2103
-            column.refuse(odd[column.codes], f"is in another unit than other times. {_WAY_OUT}")
-    elif len(positive) and positive[-1] >= 2**53:  # nanoseconds, too many for a float
+    orders, texts = [date_order] if date_order else list(DATE_ORDERS), _present(column)
+    if texts.null_count == len(texts):
+        return np.full(len(column.codes), np.nan)
+    for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):  # ISO 8601, the quick case
         with suppress(pa.ArrowInvalid):
-            values = _since_first(_present(column).cast(pa.int64()))
-    return values[column.codes]
+            for cells in texts.drop_null()[:100], texts:  # a cast that fails is slow
+                exact = pc.replace_substring(cells, " UTC", "Z").cast(kind).cast(pa.int64())
+            return (_since_first(exact) if order_only else _floats(exact) / 1e9)[column.codes]
+    values, unread = parsed(replace(column, texts=column.texts[:100]))
+    if unread.sum() > np.isfinite(values).sum():
+        readings = _spelled_dates(texts, orders)
+    elif not (readings := _dates_in_digits(texts, orders)):
+        return _numbers(column, order_only)[column.codes]
+    return _agreed(column, readings, order_only)[column.codes]
 
 
-def event_times(column: Column, clock: Column | None, date_order: str | None) -> Floats:
-    """As `moments`, for a date whose time of day may have a column of its own."""
-    if clock is None:
-        return moments(column, date_order)
-    days, clocks = (
-        pd.Series(moments(part, date_order)).rank(method="dense") for part in (column, clock)
-    )
-    return np.asarray(days * (clocks.max() + 1) + clocks)
-
-
-def may_be_durations(column: Column, times: Floats, beside_a_time: bool) -> bool:
-    """Whether a column holds small numbers that neither run with the rows nor count steps."""
-    sample = replace(column, texts=column.texts[:100])
-    if not (sample.missing() | sample.matches(_DURATION)).all():
-        return False
-    if any(_compact_dates(column, order) is not None for order in DATE_ORDERS):
-        return False
-    times = times[~np.isnan(times)]
-    steps, (distinct, counts) = np.diff(times), np.unique(times, return_counts=True)
-    in_order = (steps >= 0).all() or (steps <= 0).all()
-    counter = len(distinct) > 2 and not np.ptp(np.diff(distinct)) and not np.ptp(counts[:-1])
-    return len(distinct) > 1 and (beside_a_time or not (in_order or counter))
-
-
-def unix_seconds(values: Floats) -> Floats:
-    """From seconds, milli-, micro- or nanoseconds, by size: 1e11 seconds is the year 5138."""
+def _numbers(column: Column, order_only: bool) -> Floats:
+    """Unix times are told apart by size: 1e11 is the year 5138 in seconds, 1973 in milliseconds."""
+    values, unread = parsed(column)
+    if unread.any():
+        column.refuse(unread[column.codes], _UNLIKE)
+    if "E" in column.texts[int(np.nanargmax(values))].as_py():
+        rounded = column.matches(r"^\d([.,]\d{1,5})?E\+(09|1\d)$")
+        if rounded.any():
+            column.refuse(rounded[column.codes], "is a time that a spreadsheet has rounded.")
     seconds: Floats = values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
+    large = np.sort(values[values > 1e4])
+    if (large[1:] > np.maximum(30 * large[:-1], 3e8)).any():  # the column mixes units
+        if (odd := (values > 1e4) & ((seconds < 3e8) | (seconds > 4.2e9))).any():  # 1979 to 2103
+            column.refuse(odd[column.codes], f"is in another unit, or {_UNLIKE}")
+        return seconds
+    if order_only and (large >= 2**53).any():  # nanoseconds have more digits than a float
+        with suppress(pa.ArrowInvalid):
+            return _since_first(_present(column).cast(pa.int64()))
+    return values if order_only else seconds
+
+
+def _dates_in_digits(texts: Any, orders: Sequence[str]) -> dict[str, Floats]:
+    """The readings of numbers such as 31012024 or 202401311504, if they are dates."""
+    readings = {}
+    for order in orders:
+        for cells in texts.drop_null()[:100], texts:  # the first few rule out most columns
+            digits = cells.to_pandas().str.removesuffix(".0")
+            digits = digits.mask(digits.str.len() % 2 == 1, "0" + digits)  # spreadsheets drop a 0
+            date, lengths = DATE_ORDERS[order].replace(" ", ""), digits.str.len()
+            formats = {6: date.lower(), 8: date, 12: f"{date}%H%M", 14: f"{date}%H%M%S"}
+            seconds = np.fmax.reduce(
+                [_parse(digits.where(lengths == n), f) for n, f in formats.items()]
+            )
+            seconds[(seconds < -2.2e9) | (seconds > 4.1e9)] = np.nan  # outside 1900 to 2099
+            dates = seconds[np.isfinite(seconds)]
+            if len(dates) < digits.count() * (0.7 if lengths.min() > 6 else 1):
+                break
+            # Numbers of six digits often spell dates by chance, but then decades apart.
+            if lengths.min() == 6 and np.ptp(dates) > 1000 * DAY:
+                break
+        else:
+            readings[order] = seconds
+    return readings
+
+
+def _spelled_dates(texts: Any, orders: Sequence[str]) -> dict[str, Floats]:
+    """Days and times of day are parsed apart, since millions of times share a few thousand."""
+    texts = pc.replace_substring_regex(texts, r"^(\d{8})[T ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4")
+    parts = pc.extract_regex(texts.fill_null(""), _DATE_AND_CLOCK).flatten()
+    date, minute, second, suffix, year = (part.fill_null("") for part in parts)
+    clock = _each_distinct(_clock_seconds, minute, suffix)
+    clock += _floats(_joined("0", pc.replace_substring(second, ",", ".")).cast(pa.float64()))
+    if not pc.max(date).as_py():  # times of day alone
+        return {orders[0]: np.where(pc.equal(minute, ""), np.nan, clock)}
+    return {o: _each_distinct(partial(_day_seconds, order=o), date, year) + clock for o in orders}
+
+
+def _day_seconds(dates: Texts, order: str) -> Floats:
+    for pattern, plain in (
+        (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),
+        (r"([A-Za-z]{3})[A-Za-z]*", r" \1 "),
+        (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
+        (r"[^0-9A-Za-z]+", " "),
+    ):
+        dates = dates.str.replace(pattern, plain, regex=True).str.strip()
+    own = DATE_ORDERS[order]
+    formats = own, own.lower(), "%y %b %d" if order == "ymd" else "%d %b %y", *_PLAIN_DATES
+    seconds: Floats = pd.DataFrame([_parse(dates, f) for f in formats]).bfill().to_numpy()[0]
     return seconds
 
 
-def is_numeric(values: Floats, unread: Any) -> bool:
-    return bool(np.isfinite(values).sum() >= unread.sum())
+def _clock_seconds(clocks: Texts) -> Floats:
+    """Seconds from midnight UTC to a time such as 3:04 pm EST."""
+    clocks = clocks.str.upper().str.replace(
+        r"[.\s]|\(.*\)|\[.*\]|(GMT|UTC)(?=[-+])", "", regex=True
+    )
+    parts = clocks.str.extract(r"^([\d:]*(?:[AP]M)?)([-+][\d:]+)?([A-Z]*)$")
+    zones = parts[2].where(parts[1].isna(), "").replace("", "UTC")
+    hours = zones.map(_ZONES).fillna(0 if zones[clocks != ""].nunique() == 1 else np.nan)
+    times = _parse("1970-01-01 " + parts[0] + parts[1].fillna(""), "mixed")
+    return times - 3600 * hours.to_numpy(float)
 
 
-def _numbers(column: Column) -> tuple[Floats, Any]:
-    """As `parsed`, but quick to see that millions of dates are no numbers."""
-    if pc.all(pc.match_substring_regex(column.texts[:100], r"\d[-/:]\d")).as_py():
-        return np.zeros(0), np.ones(1, dtype=bool)
-    return parsed(column)
-
-
-def date_seconds(
-    column: Column, date_order: str | None = None, ranks_suffice: bool = False
-) -> Floats:
-    """Each row's date in seconds since 1970, or since any time if `ranks_suffice`."""
-    texts = _present(column)
-    for kind in pa.timestamp("ns", "UTC"), pa.timestamp("ns"):  # ISO 8601, the quick case
-        with suppress(pa.ArrowInvalid):
-            iso = pc.replace_substring(texts, " UTC", "Z")
-            iso[:100].cast(kind)  # a cast that fails is slow
-            exact = iso.cast(kind).cast(pa.int64())
-            seconds = _since_first(exact) if ranks_suffice else _floats(exact) / 1e9
-            return seconds[column.codes]
-    parts = pc.extract_regex(texts.fill_null(""), _CLOCK).flatten()
-    date, minute, second, suffix, year = (part.fill_null("") for part in parts)
-    clock = _each_distinct(pc.binary_join_element_wise(minute, suffix, ""), _clock_seconds)
-    second = pc.binary_join_element_wise("0", pc.replace_substring(second, ",", "."), "")
-    clock += _floats(second.cast(pa.float64()))
-    date = pc.binary_join_element_wise(date, year, "")
-    if pc.all(pc.equal(date, "")).as_py() and ranks_suffice:  # times of day alone
-        date = pc.if_else(texts.is_null(), "", pa.repeat("1970-01-01", len(date)))
-    readings = [
-        _each_distinct(date, _day_seconds, order) + clock
-        for order in ([date_order] if date_order else DATE_ORDERS)
-    ]
-    best = max(readings, key=lambda reading: np.isfinite(reading).sum())
-    if (wrong := np.isnan(best) & ~column.missing()).any():
-        column.refuse(wrong[column.codes], f"is not a time like the others. {_WAY_OUT}")
-    return _agreed(column, readings, ranks_suffice)[column.codes]
-
-
-def _agreed(column: Column, readings: Sequence[Floats], ranks_suffice: bool) -> Floats:
-    """The reading of the dates that the other plausible ones agree with."""
-    most = max(np.isfinite(reading).sum() for reading in readings)
-    complete = [reading for reading in readings if np.isfinite(reading).sum() == most]
-    # Taking the day of 31/01/24 for its year would scatter one month over decades.
-    spans = [np.ptp(reading[np.isfinite(reading)]) if most else 0 for reading in complete]
-    limit = 2 * min(spans) + 366 * _DAY
-    best, *others = (r for r, span in zip(complete, spans, strict=True) if span <= limit)
-    for other in others:
-        pair = [pd.Series(r).rank().to_numpy() if ranks_suffice else r for r in (best, other)]
-        if (differs := (pair[0] != pair[1]) & np.isfinite(best)).any():
+def _agreed(column: Column, readings: dict[str, Floats], order_only: bool) -> Floats:
+    """The one reading of the dates that every plausible order of day, month and year gives."""
+    most = max(np.isfinite(seconds).sum() for seconds in readings.values())
+    full = {order: r for order, r in readings.items() if np.isfinite(r).sum() == most}
+    best = next(iter(full.values()))
+    if (wrong := np.isnan(best) & ~np.asarray(_present(column).is_null())).any():
+        column.refuse(wrong[column.codes], _UNLIKE)
+    spans = {order: np.nanmax(seconds) - np.nanmin(seconds) for order, seconds in full.items()}
+    if spans.get("ymd", 0) > 2 * min(spans.values()) + 366 * DAY:
+        del full["ymd"]  # taking the day of 31/01/24 for its year scatters a month over decades
+    for other in full.values():
+        if order_only and not np.array_equal(best, other, equal_nan=True):
+            differs = pd.Series(best).rank().to_numpy() != pd.Series(other).rank().to_numpy()
+        else:
+            differs = best != other
+        if (differs := differs & np.isfinite(best)).any():
             way_out = 'Say which with date_order="dmy", "mdy" or "ymd".'
             column.refuse(
                 differs[column.codes],
                 "may start with the day or with the month or year. "
-                + (way_out if ranks_suffice else "Write it in ISO 8601, like 2024-01-31."),
+                + (way_out if order_only else "Write it in ISO 8601, like 2024-01-31."),
             )
     return best
 
 
-def _compact_dates(column: Column, date_order: str | None) -> Floats | None:
-    """The distinct cells' seconds, if all of them are dates such as 31012024 or 202401311504."""
-    texts, readings = _present(column), []
-    for order in [date_order] if date_order else DATE_ORDERS:
-        for pattern in _COMPACT["ymd" if order == "ymd" else "dmy"]:
-            for cells in texts[:100], texts:  # the first few rule out most columns
-                fields = cells.to_pandas().str.removesuffix(".0").str.extract(pattern)
-                dates = pa.array(fields[0] + " " + fields[1] + " " + fields[2]).fill_null("")
-                seconds = _each_distinct(dates, _day_seconds, order)
-                if np.isnan(seconds).sum() > cells.null_count:
-                    break
-            else:
-                # Numbers of six digits often spell dates by chance, but then decades apart.
-                if "19|20" in pattern or np.nanmax(seconds) - np.nanmin(seconds) < 1000 * _DAY:
-                    hhmmss = fields[3].fillna("").str.ljust(6, "0").astype(float).to_numpy()
-                    readings.append(seconds + hhmmss / 3)  # in order, and less than a day
-    return _agreed(column, readings, ranks_suffice=True) if readings else None
-
-
-def _day_seconds(dates: "pd.Series[str]", order: str) -> Floats:
-    dates = dates.str.replace(
-        r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", regex=True
-    )
-    dates = dates.str.replace(r"([A-Za-z]{3})[A-Za-z]*", r" \1 ", regex=True)
-    dates = dates.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", regex=True)
-    dates = dates.str.replace(r"[^0-9A-Za-z]+", " ", regex=True).str.strip()
-    seconds = np.full(len(dates), np.nan)
-    for format in (*_FORMATS[order], *_PLAIN_FORMATS):
-        if (left := np.isnan(seconds) & (dates != "").to_numpy()).any():
-            seconds[left] = _since_1970(dates[left], format)
-    return seconds
-
-
-def _clock_seconds(clocks: "pd.Series[str]") -> Floats:
-    """Seconds from midnight UTC to a time such as 3:04 pm EST."""
-    clocks = clocks.str.upper().str.replace(r"\.|\(.*\)|\[.*\]|(GMT|UTC)(?=[-+])", "", regex=True)
-    for zone, hours in _ZONES.items():
-        clocks = clocks.str.replace(rf"\b{zone}$", f"{hours:+03}:00", regex=True)
-    clocks = clocks.str.replace(r"\s+|\u202f", " ", regex=True)
-    readable = clocks.str.fullmatch(r"[\d:]* ?([AP]M)? ?(Z|[-+][\d:]+)? ?")
-    return _since_1970(("1970-01-01 " + clocks).where(readable), "mixed")
-
-
-def _since_1970(texts: "pd.Series[str]", format: str) -> Floats:
+def _parse(texts: Texts, format: str) -> Floats:
     times = pd.to_datetime(texts, format=format, utc=True, errors="coerce")
     return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()
 
 
-def _each_distinct(texts: Any, parse: Any, *arguments: str) -> Floats:
-    """Millions of times share a few thousand days and minutes."""
-    encoded = texts.dictionary_encode()
+def _each_distinct(parse: Callable[[Texts], Floats], *parts: Any) -> Floats:
+    encoded = _joined(*parts).dictionary_encode()
     distinct = pd.Series(encoded.dictionary.to_pylist(), dtype=object)
-    return np.array(parse(distinct, *arguments)[encoded.indices.to_numpy()])
+    return np.array(parse(distinct)[encoded.indices.to_numpy()])
+
+
+def _joined(*parts: Any) -> Any:
+    return pc.binary_join_element_wise(*parts, "")
 
 
 def _present(column: Column) -> Any:
@@ -220,6 +190,28 @@ def _since_first(integers: Any) -> Floats:
 
 def _floats(values: Any) -> Floats:
     return np.asarray(values.to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def event_times(column: Column, clock: Column | None, date_order: str | None) -> Floats:
+    """As `moments`, for a date whose time of day may have a column of its own."""
+    if clock is None:
+        return moments(column, date_order)
+    days = pd.Series(moments(column, date_order)).rank(method="dense")
+    clocks = pd.Series(moments(clock, "ymd")).rank(method="dense")  # 101112 stays a number's order
+    return np.asarray(days * (clocks.max() + 1) + clocks)
+
+
+def may_be_durations(column: Column, times: Floats, beside_a_time: bool) -> bool:
+    """Whether a column holds small numbers that neither run with the rows nor count steps."""
+    sample = replace(column, texts=column.texts[:100])
+    short = sample.matches(r"^-?(\d{0,8}([.,]\d*)?(e-\d+)?|\d+(:\d\d)+(\.\d+)?)$")
+    if not (sample.missing() | short).all() or _dates_in_digits(_present(sample), [*DATE_ORDERS]):
+        return False
+    times = times[~np.isnan(times)]
+    steps, (distinct, counts) = np.diff(times), np.unique(times, return_counts=True)
+    in_order = (steps >= 0).all() or (steps <= 0).all()
+    counter = len(distinct) > 2 and not np.ptp(np.diff(distinct)) and not np.ptp(counts[:-1])
+    return len(distinct) > 1 and (beside_a_time or not (in_order or counter))
 
 
 def time_order(times: Floats, contents: Iterable[Ints]) -> Ints:

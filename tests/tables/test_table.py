@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fbgym.errors import DataError, DataNotFoundError, SettingError
-from fbgym.tables.column import column_of, labels, numbers
+from fbgym.tables.column import labels, numbers
 from fbgym.tables.roles import ITEM, RATING, USER
 from fbgym.tables.table import open_table
-from fbgym.tables.times import moments
+from tests.tables.reading import column, saved
 
 CLEAN = "user,item,rating\n007,10,4.5\n7,9,2\nZoë,10,0.5\n"
 ROWS = [("007", 10, 4.5), ("7", 9, 2.0), ("Zoë", 10, 0.5)]
@@ -20,15 +20,6 @@ def rows_of(table, roles=(USER, ITEM, RATING)):
     columns, _ = open_table("interactions", table, roles).read()
     (user_ids, users), (item_ids, items) = labels(columns["user"]), labels(columns["item"])
     return list(zip(user_ids[users], item_ids[items], numbers(columns["rating"]), strict=True))
-
-
-def saved(folder, content, name="table.csv"):
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder / name
-
-
-def column(*cells):
-    return column_of("table", "column", pd.Series(cells))
 
 
 @pytest.mark.parametrize(
@@ -98,23 +89,6 @@ def test_a_cut_off_archive_a_missing_file_and_a_wrong_type_are_refused(tmp_path)
         rows_of([[1, 2]])
 
 
-@pytest.mark.parametrize(
-    ("cells", "ids", "places"),
-    [
-        ((10, 9, 10), [9, 10], [1, 0, 1]),
-        (("10", "9"), ["9", "10"], [1, 0]),
-        ((10.0, np.nan, 9.0), [9, 10], [1, -1, 0]),
-        (("10.0", "", "9.0"), ["9", "10"], [1, -1, 0]),
-        (("10", "NA"), ["10"], [0, -1]),
-        (("Bo", "NA", ""), ["Bo", "NA"], [0, 1, -1]),
-        ((7, "007"), ["007", "7"], [1, 0]),
-        ((2**70, 2**70 + 1), [str(2**70), str(2**70 + 1)], [0, 1]),
-    ],
-)
-def test_ids_keep_their_meaning(cells, ids, places):
-    assert [part.tolist() for part in labels(column(*cells))] == [ids, places]
-
-
 @given(st.lists(st.floats(), min_size=1))
 def test_finite_numbers_are_read_exactly_and_the_rest_are_missing(values):
     expected = np.where(np.isfinite(values), values, np.nan)
@@ -122,34 +96,10 @@ def test_finite_numbers_are_read_exactly_and_the_rest_are_missing(values):
     np.testing.assert_array_equal(numbers(column(*map(repr, values))), expected)
 
 
-@pytest.mark.parametrize(
-    "cells",
-    [
-        ("100", "9", "10"),
-        ("1,5", "0,25", "1"),
-        (2**62 + 2, 2**62, 2**62 + 1),
-        ("2024-02-01", "2023-12-31 23:00", "2024-01-13T08:00:00.5"),
-        ("2024-01-01 09:00-05:00", "2024-01-01 12:00+02:00", "2024-01-01 11:00+00:00"),
-        ("01.02.2024", "02.01.2024", "13.01.2024"),
-        ("2/1/2024 09:00", "1/2/2024 09:00", "1/13/2024 09:00"),
-        tuple(pd.to_datetime(["2024-02-01", "2024-01-02", "2024-01-13"], utc=True)),
-    ],
-)
-def test_times_are_ordered_as_times_and_not_as_text(cells):
-    assert np.argsort(moments(column(*cells))).tolist() == [1, 2, 0]
-
-
-def test_dates_that_could_be_in_two_orders_and_other_text_are_refused():
-    with pytest.raises(DataError, match="day or with the month"):
-        moments(column("01/02/2024", "02/01/2024"))
-    with pytest.raises(DataError, match="'soon' is not a time"):
-        moments(column("2024-01-01", "soon"))
-
-
 @pytest.mark.parametrize("later", ["Low", '12"', '12" single'])
-@pytest.mark.parametrize("separator", ",\t")
-def test_a_stray_quote_in_an_unused_column_never_loses_rows(tmp_path, separator, later):
-    titles = ["Abc", '"Heroes', "Def", "Ghi", later, "Jkl"]
+@pytest.mark.parametrize(("separator", "between"), [(",", 0), (";", 2)])
+def test_a_stray_quote_in_an_unused_column_never_loses_rows(tmp_path, separator, later, between):
+    titles = ["Abc", '"Heroes', *["Def"] * between, later, "Jkl"]
     lines = ["user,item,rating,title", *(f"{n},{n},1,{title}" for n, title in enumerate(titles))]
     with pytest.raises(DataError, match=r"quotation mark before .*Heroes"):
         rows_of(saved(tmp_path, "\n".join(lines).replace(",", separator)))
