@@ -22,8 +22,12 @@ if TYPE_CHECKING:
         user_measures,
     )
     from fbgym.experiments.tune import tune
+    from fbgym.leaderboard.submit import submit
     from fbgym.problem import Problem
     from fbgym.registry import make_agent
+    from fbgym.results.compare import compare
+    from fbgym.results.loading import load_results
+    from fbgym.results.results import Results
 
 # Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
 _LAZY = {
@@ -31,18 +35,22 @@ _LAZY = {
     "History": "fbgym.experiments.history",
     "Problem": "fbgym.problem",
     "RecordScore": "fbgym.execution.score",
+    "Results": "fbgym.results.results",
     "RunError": "fbgym.experiments.evaluate",
     "audit": "fbgym.experiments.audit",
     "check_agent": "fbgym.experiments.contract",
+    "compare": "fbgym.results.compare",
     "evaluate": "fbgym.experiments.evaluate",
     "fingerprint": "fbgym.envs.fingerprint",
     "history_of_actions": "fbgym.experiments.history",
     "history_of_run": "fbgym.experiments.history",
     "improved_users": "fbgym.experiments.measures",
     "item_measures": "fbgym.experiments.measures",
+    "load_results": "fbgym.results.loading",
     "make_agent": "fbgym.registry",
     "popularity_measures": "fbgym.experiments.measures",
     "read_run": "fbgym.execution.store",
+    "submit": "fbgym.leaderboard.submit",
     "tune": "fbgym.experiments.tune",
     "user_measures": "fbgym.experiments.measures",
 }
@@ -58,20 +66,24 @@ __all__ = [
     "Problem",
     "Range",
     "RecordScore",
+    "Results",
     "RunError",
     "SearchSpace",
     "SettingError",
     "audit",
     "check_agent",
+    "compare",
     "evaluate",
     "fingerprint",
     "history_of_actions",
     "history_of_run",
     "improved_users",
     "item_measures",
+    "load_results",
     "make_agent",
     "popularity_measures",
     "read_run",
+    "submit",
     "tune",
     "user_measures",
 ]

@@ -24,6 +24,7 @@ LAYERS = [
     "offline",
     "report",
     "leaderboard",
+    "results",
     "reproduction",
     "cli",
 ]
@@ -59,6 +60,7 @@ def test_imports_run_one_way():
         ".".join(path.relative_to(root.parent).with_suffix("").parts): set(imported_by(path))
         for path in set(root.rglob("*.py")) - {root / "__init__.py", root / "__main__.py"}
     }
+    del imports["fbgym.report.markdown"]  # it only keeps a documented name at its address
     for own, names in imports.items():
         for name in names:
             assert not name.startswith("fbgym_agents"), own

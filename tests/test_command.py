@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from matplotlib.image import imread
 
 import fbgym
-from fbgym.cli.settings import parse_agents, parse_task
+from fbgym.cli.settings import parse_agents, parse_sweep, parse_task
 from fbgym.envs.catalog import CATALOG
 from fbgym.registry import built_in_agents
 from tests.execution import toys
@@ -19,9 +20,9 @@ TOYS = shlex.quote(toys.__file__)
 
 @pytest.fixture
 def command(tmp_path):
-    def run(words):
+    def run(words, encoding="utf-8"):
         arguments = [sys.executable, "-m", "fbgym", *shlex.split(words)]
-        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, encoding="utf-8")
+        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, encoding=encoding)
 
     return run
 
@@ -42,6 +43,24 @@ def test_compare_ranks_the_agents_keeps_what_finished_and_reports_what_failed(co
     assert f"{expected['score'].mean():.2f}" in done.stdout
     assert len(runs.get_group("'=[red]$x$.py:Fixed")) == 4
     assert imread(tmp_path / "out/curves.png").std() > 0
+
+
+def test_compare_sweeps_several_tasks_and_writes_a_papers_files_under_windows_encoding(
+    command, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    shutil.copy(toys.__file__, tmp_path / "名.py")
+    done = command(
+        f"compare SyntheticFactor-v0 {WORLD} --agent random --agent 名.py:Fixed --seeds 2 "
+        "--sweep Fixed.slot=0,1",
+        encoding="cp1252",
+    )
+    assert (done.returncode, "±" in done.stdout) == (0, True), done.stderr
+    runs = pd.read_csv(tmp_path / "results/runs.csv")
+    assert runs.groupby("Fixed.slot").size().to_dict() == {0: 4, 1: 4}
+    assert json.loads(runs["env_settings"][0]).keys() > {*toys.WORLD, "noise"}
+    for name in "table.tex", "table.md", "aggregate.csv", "curves.pdf", "speed.pdf", "sweep.pdf":
+        assert (tmp_path / "results" / name).stat().st_size
 
 
 @pytest.mark.parametrize(
@@ -80,6 +99,23 @@ def test_a_setting_finds_an_agent_by_its_class_unless_two_have_that_name():
     assert [each.params for each in parse_agents(agents, ["Fixed.slot=2"])] == [{"slot": 2}, {}]
     with pytest.raises(fbgym.SettingError, match="Give the name in full"):
         parse_agents([*agents, f"{toys.__file__}:Fixed"], ["Fixed.slot=2"])
+
+
+def test_an_agent_that_takes_any_name_does_not_hide_a_mistyped_one():
+    agents = ["linucb", "tests.results.test_compare:Open", "tests.results.test_compare:Heir"]
+    with pytest.raises(fbgym.SettingError, match="Did you mean 'alpha_user'"):
+        parse_agents(agents, ["alpha_usr=5"])
+    configs = parse_agents(agents, ["alpha_user=5", "prior=2", "Open.slot=1"])
+    assert [list(each.params) for each in configs] == [
+        ["alpha_user"],
+        ["alpha_user", "prior", "slot"],
+        ["prior"],
+    ]
+
+
+@pytest.mark.parametrize("text", ["a=.5,2,x", "a = 0.5, 2, x,", 'a=[0.5, 2, "x"]', "a=[.5,2,x]"])
+def test_a_sweep_is_read_as_people_type_it(text):
+    assert parse_sweep([text]) == {"a": [0.5, 2, "x"]}
 
 
 def test_a_data_folder_that_is_named_like_a_number_keeps_its_name():

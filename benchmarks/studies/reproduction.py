@@ -9,7 +9,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from fbgym.leaderboard.documents import write_text
+from fbgym.report.text import write_text
 from fbgym.reproduction.report import REPORT, WHOLE
 
 PAGE = Path(__file__).parents[2] / "docs" / "reproduction.md"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fbgym.arrays import Floats
-from fbgym.leaderboard.rerun import doubts
+from fbgym.leaderboard import rerun
 
 HONEST_TRIALS, DISHONEST_TRIALS = 5000, 300
 
@@ -24,7 +24,7 @@ SPREADS: dict[str, Callable[[np.random.Generator, tuple[int, ...]], Floats]] = {
 
 def objections(trials: Floats) -> int:
     """Each trial holds the claimed, the repeated and the fresh scores."""
-    return sum(any(doubts(claimed, again, fresh, sign=-1)) for claimed, again, fresh in trials)
+    return sum(any(rerun.objections(trial[0], trial[1], trial[2], sign=-1)) for trial in trials)
 
 
 def main() -> None:

@@ -1,44 +1,70 @@
 """`fbgym compare`"""
 
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from fbgym.cli import options
 
+Tasks = Annotated[
+    list[str],
+    typer.Argument(metavar="ENV...", help='Ids from `fbgym list`, or "core" for the core suite.'),
+]
+Sweeps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--sweep",
+        metavar="KEY=A,B,C",
+        help="Try each value of env.NAME, AGENT.NAME or NAME. Repeat for a grid.",
+    ),
+]
+Take = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="A folder of leaderboards. Its entries stand in for runs of built-in agents that have "
+        "the same task, seeds and settings.",
+    ),
+]
+
 
 def compare(
-    env_id: options.EnvId,
+    tasks: Tasks,
     agents: options.Agents = None,
     seeds: options.Seeds = 5,
     params: options.Params = None,
     env_params: options.EnvParams = None,
+    sweeps: Sweeps = None,
     tuned: options.Tuned = False,
+    take: Take = None,
     out: options.Out = Path("results"),
     workers: options.Workers = None,
     time_limit: options.TimeLimit = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Run agents on the same rounds, and rank them."""
-    from fbgym.cli.settings import parse_agents, parse_task, untuned_notes
-    from fbgym.cli.terminal import exit_if_failed, progress, show
-    from fbgym.execution.executor import Executor, split
-    from fbgym.execution.jobs import checked_seeds
-    from fbgym.experiments.compare import comparison_jobs
+    """Run agents on the same rounds, rank them, and write tables and figures."""
+    from fbgym.cli.settings import parse_agents, parse_settings, parse_sweep
+    from fbgym.cli.terminal import exit_if_failed, show
+    from fbgym.results.compare import compare
 
-    task = parse_task(env_id, env_params)
-    configs = parse_agents(agents, params, task.env_id if tuned else None)
-    jobs = comparison_jobs(task, configs, checked_seeds(seeds))
-    out.mkdir(parents=True, exist_ok=True)
-    with (
-        Executor(workers, out / "runs", time_limit, scheduler) as executor,
-        progress(len(jobs)) as advance,
-    ):
-        runs, failures = split(executor.run(jobs, advance))
-    if runs:
-        from fbgym.experiments.statistics import cautions
-        from fbgym.report.comparison import standings_table, write_comparison
-
-        show(standings_table(runs), *cautions(runs))
-        show(f"Wrote {', '.join(map(str, write_comparison(runs, out)))}")
-    if tuned:
-        show(*untuned_notes(configs))
-    exit_if_failed(failures)
+    results = compare(
+        parse_agents(agents, params),
+        tasks,
+        seeds,
+        tuned=tuned,
+        sweep=parse_sweep(sweeps),
+        env_kwargs=parse_settings(env_params),
+        store=out,
+        take=take,
+        workers=workers,
+        time_limit=time_limit,
+        scheduler=scheduler,
+    )
+    if results.summaries:
+        try:
+            written = results.save(out)
+        finally:  # after the files, so that no fault in printing can cost them
+            show(str(results))
+        show(f"\nWrote {', '.join(path.name for path in written)} in {out}")
+    exit_if_failed(results.failures)

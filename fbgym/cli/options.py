@@ -12,8 +12,8 @@ Agents = Annotated[
         "--agent",
         metavar="AGENT",
         help="A name from `fbgym list`, package.module:Class or file.py:Class, with any settings "
-        'of its own after it: "factorucb latent_dim=3". Repeat for more. By default, every '
-        "built-in agent.",
+        'of its own after it: "factorucb latent_dim=3". Repeat for more. "baselines", the '
+        "default, is every built-in agent.",
     ),
 ]
 Params = Annotated[
@@ -30,7 +30,11 @@ EnvParams = Annotated[
 ]
 Tuned = Annotated[
     bool,
-    typer.Option("--tuned", help="Start built-in agents from the settings shipped for ENV."),
+    typer.Option(
+        "--tuned",
+        help="Built-in agents start from the settings shipped for ENV. Any other agent with a "
+        "search_space is first tuned on the same budget.",
+    ),
 ]
 Seeds = Annotated[int, typer.Option(metavar="N", help="Run the seeds 0 to N - 1.")]
 Out = Annotated[

@@ -15,7 +15,7 @@ Figures = Annotated[
         help="One of 1a to 1c, 2a to 2d, 3a to 3d, or ranking. Repeat for more. By default, all.",
     ),
 ]
-Guests = Annotated[
+ExtraAgents = Annotated[
     list[str] | None,
     typer.Option(
         "--agent",
@@ -34,7 +34,7 @@ Untuned = Annotated[
 
 def reproduce(
     figures: Figures = None,
-    agents: Guests = None,
+    agents: ExtraAgents = None,
     quick: Quick = False,
     untuned: Untuned = False,
     out: options.Out = Path("results"),
@@ -46,21 +46,23 @@ def reproduce(
     from fbgym.cli.settings import parse_agents
     from fbgym.cli.terminal import exit_if_failed, progress, show
     from fbgym.execution.executor import Executor
+    from fbgym.reproduction.evidence import carry_out
     from fbgym.reproduction.panels import chosen_figures, experiments_of
     from fbgym.reproduction.plan import make_plan
     from fbgym.reproduction.report import check_folder, judge_claims, limits, tally, write_report
-    from fbgym.reproduction.results import carry_out
 
     chosen = chosen_figures(figures)
     check_folder(out)
-    guests = parse_agents(agents) if agents else []
-    plan = make_plan(experiments_of(chosen), guests, quick=quick, tuned=not untuned)
+    extra_agents = parse_agents(agents) if agents else []
+    plan = make_plan(experiments_of(chosen), extra_agents, quick=quick, tuned=not untuned)
     out.mkdir(parents=True, exist_ok=True)
     with (
         Executor(workers, out / "runs", time_limit, scheduler) as executor,
         progress(plan.n_runs) as advance,
     ):
-        results = carry_out(plan, executor, advance)
-    report = write_report(results, chosen, out)
-    show(*limits(results), *filter(None, [tally(judge_claims(results, chosen))]), f"Wrote {report}")
-    exit_if_failed([failure for failures in results.failures.values() for failure in failures])
+        evidence = carry_out(plan, executor, advance)
+    report = write_report(evidence, chosen, out)
+    show(
+        *limits(evidence), *filter(None, [tally(judge_claims(evidence, chosen))]), f"Wrote {report}"
+    )
+    exit_if_failed([failure for failures in evidence.failures.values() for failure in failures])

@@ -1,36 +1,13 @@
-"""From the command's words to tasks and configs."""
+"""From the command's words to the arguments of the public calls."""
 
-import json
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-from fbgym import checks
 from fbgym.errors import SettingError
 from fbgym.execution.jobs import AgentConfig, Task
-from fbgym.experiments.tuned import tuned_params
-from fbgym.registry import agent_parameters, built_in_agents, is_built_in
-
-_PYTHON_WORDS = {"True": True, "False": False, "None": None}
-
-
-def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
-    settings = {}
-    for pair in pairs or ():
-        name, equals, text = (part.strip() for part in pair.partition("="))
-        if not (name and equals):
-            raise SettingError(f"A setting is written NAME=VALUE, not {pair!r}")
-        value = _value(text)
-        is_folder = name == "data_dir" and isinstance(value, int | float)  # one named 2024
-        settings[name] = text if is_folder else value
-    return settings
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", text))  # people also type .5
-    except ValueError:
-        return _PYTHON_WORDS.get(text, text)
+from fbgym.experiments.design import BASELINES, agent_configs, owners, parse_value
+from fbgym.experiments.design import parse_settings as parse_settings
 
 
 def parse_task(env_id: str, env_params: Iterable[str] | None) -> Task:
@@ -38,55 +15,27 @@ def parse_task(env_id: str, env_params: Iterable[str] | None) -> Task:
 
 
 def parse_agents(
-    agents: Iterable[str] | None, params: Iterable[str] | None = None, tuned_for: str | None = None
+    agents: Iterable[str] | None, params: Iterable[str] | None = None
 ) -> list[AgentConfig]:
-    """An agent's own settings override `AGENT.NAME=`, then `NAME=`, then the tuned ones."""
-    labels = list(agents or built_in_agents())
-    words = [re.split(r"\s+(?=\w+=)", label.strip()) for label in labels]
-    names = [name for name, *_ in words]
-    chosen: dict[str, dict[str, Any]] = {name: {} for name in names}
-    if tuned_for is not None:
-        for name in filter(is_built_in, chosen):
-            chosen[name] |= tuned_params(name, tuned_for)
+    """An agent's own settings override `AGENT.NAME=`, which overrides `NAME=`."""
+    configs = agent_configs(list(agents or [BASELINES]))
+    shared: dict[str, dict[str, Any]] = {config.label: {} for config in configs}
     for key, value in sorted(parse_settings(params).items(), key=lambda pair: "." in pair[0]):
-        owner, _, parameter = key.rpartition(".")
-        for name in [_named(owner, chosen)] if owner else _takers(parameter, chosen):
-            chosen[name][parameter] = value
-    return [
-        AgentConfig(name, chosen[name] | parse_settings(own), label)
-        for label, (name, *own) in zip(labels, words, strict=True)
-    ]
+        for config in owners(key, configs):
+            shared[config.label][key.rpartition(".")[2]] = value
+    return [replace(each, params={**shared[each.label], **each.params}) for each in configs]
 
 
-def untuned_notes(configs: Iterable[AgentConfig]) -> list[str]:
-    """A line for each agent that `--tuned` leaves at its defaults."""
-    return [
-        f"{each.label} keeps its defaults: --tuned is for built-in agents. Pass the settings that "
-        f'`fbgym tune` prints as --agent "{each.label} NAME=VALUE".'
-        for each in configs
-        if not (each.params or is_built_in(each.agent))
-    ]
-
-
-def _named(owner: str, agents: Collection[str]) -> str:
-    """An agent by its full name, or by its class if no other has that."""
-    namesakes = [agent for agent in agents if agent.endswith(f":{owner}")]
-    if owner in agents or not namesakes:
-        return checks.known("agent", owner, agents)
-    if len(namesakes) > 1:
-        raise SettingError(f"{owner} may be {' or '.join(namesakes)}. Give the name in full.")
-    return namesakes[0]
-
-
-def _takers(parameter: str, agents: Iterable[str]) -> list[str]:
-    taken = {agent: agent_parameters(agent) for agent in agents}
-    takers = [
-        agent
-        for agent, own in taken.items()
-        if any(each.name == parameter or each.kind is each.VAR_KEYWORD for each in own)
-    ]
-    if not takers:
-        checks.known(
-            "parameter", parameter, sorted({p.name for own in taken.values() for p in own})
-        )
-    return takers
+def parse_sweep(sweeps: Iterable[str] | None) -> dict[str, list[Any]]:
+    """From KEY=A,B,C, or KEY=[A, B, C] in JSON."""
+    parsed = {}
+    for sweep in sweeps or ():
+        key, _, text = (part.strip() for part in sweep.partition("="))
+        if not (key and text):
+            raise SettingError(f"A sweep is written KEY=A,B,C, not {sweep!r}")
+        if key in parsed:
+            raise SettingError(f"{key} is swept twice")
+        if not isinstance(values := parse_value(text), list):
+            values = [parse_value(part.strip()) for part in text.strip("[],").split(",")]
+        parsed[key] = values
+    return parsed

@@ -13,7 +13,7 @@ from fbgym.errors import FbgymError, SettingError
 
 if TYPE_CHECKING:
     from fbgym.execution.executor import Executor
-    from fbgym.leaderboard.folder import Filed
+    from fbgym.leaderboard.folder import SubmissionFile
 
 
 def verify(
@@ -61,6 +61,8 @@ def verify(
     if agent and len(files) != 1:
         raise SettingError(f"--agent goes with one submission, not {len(files)}")
     print(f"{len(passed)} of {len(files)} submissions pass the checks that run no code.")
+    for file in (file for file in passed if file.path in paths):  # those named one by one
+        print(f"{file.path}: {_score(file)}")
     _exit_if_any(faults)
     if rerun:
         from fbgym.execution.executor import Executor
@@ -69,47 +71,58 @@ def verify(
             read_record(record)  # one that cannot be added to is refused before the work
         # No store: a rerun trusts nothing that was run before.
         with Executor(workers, None, time_limit, scheduler) as executor:
-            for filed in _drawn(passed, sample):
-                faults += [f"{filed.path}: {why}" for why in _rerun(filed, executor, agent, record)]
+            for file in _drawn(passed, sample):
+                faults += [f"{file.path}: {why}" for why in _rerun(file, executor, agent, record)]
         _exit_if_any(faults)
 
 
-def _drawn(passed: Sequence["Filed"], sample: int | None) -> list["Filed"]:
+def _score(file: "SubmissionFile") -> str:
+    """With the interval that its sums give."""
+    from fbgym.experiments.ranking import standings
+    from fbgym.leaderboard.entries import sample_of
+    from fbgym.report.scores import digits_of, task_notes
+    from fbgym.report.text import with_interval
+
+    ranked = standings({"": sample_of(file.submission)})
+    return f"{with_interval(ranked[0].score, digits_of(ranked))}. {task_notes({'': ranked})[0]}"
+
+
+def _drawn(passed: Sequence["SubmissionFile"], sample: int | None) -> list["SubmissionFile"]:
     import random
 
-    boards: dict[str, list[Filed]] = {}
-    for filed in passed:
-        boards.setdefault(filed.submission.environment.id, []).append(filed)
+    boards: dict[str, list[SubmissionFile]] = {}
+    for file in passed:
+        boards.setdefault(file.submission.environment.id, []).append(file)
     return [
-        filed
+        file
         for entries in boards.values()
-        for filed in (random.sample(entries, min(sample, len(entries))) if sample else entries)
+        for file in (random.sample(entries, min(sample, len(entries))) if sample else entries)
     ]
 
 
 def _rerun(
-    filed: "Filed", executor: "Executor", agent: str | None, record: Path | None
+    file: "SubmissionFile", executor: "Executor", agent: str | None, record: Path | None
 ) -> list[str]:
     from fbgym.cli.terminal import progress, show
     from fbgym.leaderboard.boards import SEEDS
     from fbgym.leaderboard.record import add_rerun
     from fbgym.leaderboard.rerun import rerun
 
-    entry = filed.submission.entry
-    show(f"{filed.path}: about to run {agent or entry.code.agent}, the code of {entry.author}.")
+    entry = file.submission.entry
+    show(f"{file.path}: about to run {agent or entry.code.agent}, the code of {entry.author}.")
     try:
         with progress(2 * len(SEEDS)) as advance:
-            found = rerun(filed.submission, executor, agent, advance)
+            found = rerun(file.submission, executor, agent, advance)
     except FbgymError as error:  # this machine's lack, so it is not recorded against the entry
         return [f"It could not be rerun. {error}"]
     if record:
-        add_rerun(record, filed.path, filed.sha256, found)
+        add_rerun(record, file.path, file.sha256, found)
     if not found.same_code:
         show("  The agent's files here differ from those submitted.")
     if found.score is not None:
         show(
             f"  {'FAILS' if found.faults else 'Passes'}: it claims "
-            f"{filed.submission.scores.mean():.6g}, and scores {found.score:.6g} here and "
+            f"{file.submission.scores.mean():.6g}, and scores {found.score:.6g} here and "
             f"{found.fresh_score:.6g} on fresh seeds. {found.repeated} of {len(SEEDS)} seeds "
             "repeat every action."
         )

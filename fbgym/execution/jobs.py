@@ -102,6 +102,8 @@ class Run:
     windows: Floats  # and after each window of accepted events
     real_log: bool
     notes: tuple[str, ...]
+    # The totals of each fixed group of a table's users. Simulators, replays and format 1 have none.
+    groups: Floats = field(default_factory=lambda: np.zeros((0, len(Totals._fields))))
     env_kwargs: dict[str, Any] = field(default_factory=dict)  # those given
     # All that took effect, defaults included. Runs of format 1 have neither these nor `env_kwargs`.
     env_settings: dict[str, Any] = field(default_factory=dict)

@@ -1,7 +1,11 @@
-"""Intervals and paired differences."""
+"""Confidence intervals and paired tests.
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+A sample is a matrix with a row for each seed. On a simulator it has one column, the scores. On
+real data it has a column for each block of that data (a group of users, or a period of a log),
+which holds jackknife pseudo-values. A paired comparison is the difference of two such matrices.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,124 +13,85 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from fbgym.arrays import Floats
-from fbgym.envs.source import CLICK_RATE_RATIO, Metric
-from fbgym.execution.jobs import Run
-from fbgym.execution.score import score_of
-from fbgym.seeding import stable_stream
 
-_STRETCHES = 32  # of a real log's time, which the bootstrap resamples
-_RESAMPLES = 2000
-_ENOUGH_CLICKS = 400  # with fewer, chance alone moves a click rate by more than 10%
+LEVEL = 0.05  # of every test; intervals cover 95%
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean and its 95% interval, whose ends are NaN when there is too little to tell."""
+    """A mean and its 95% interval, whose ends are NaN when there is too little evidence."""
 
     mean: float
-    low: float
-    high: float
+    low: float = np.nan
+    high: float = np.nan
 
     @property
     def excludes_zero(self) -> bool:
         return self.low > 0 or self.high < 0
 
 
-@dataclass(frozen=True)
-class Standing:
-    agent: str
-    runs: Sequence[Run]
-    score: Estimate
-    behind_best: Estimate | None  # this agent minus the best, on the seeds that both finished
-
-
-def half_width(samples: Floats) -> Floats:
-    """Of the 95% interval for the mean over the first axis, by Student's t."""
-    n = len(samples)
-    if n < 2:
-        return np.full(samples.shape[1:], np.nan)
-    width: Floats = special.stdtrit(n - 1, 0.975) * samples.std(axis=0, ddof=1) / np.sqrt(n)
-    return width
-
-
-def mean_estimate(values: ArrayLike) -> Estimate:
-    samples = np.asarray(values, dtype=np.float64)
-    mean, width = float(samples.mean()) if len(samples) else np.nan, float(half_width(samples))
+def mean_estimate(sample: ArrayLike) -> Estimate:
+    """Student's t interval, for independent values or for a matrix of seeds by blocks."""
+    mean, error, degrees = _moments(sample)
+    width = float(special.stdtrit(degrees, 1 - LEVEL / 2) * error)
     return Estimate(mean, mean - width, mean + width)
 
 
-def score_estimate(runs: Sequence[Run], minus: Sequence[Run] = ()) -> Estimate:
-    """The mean score, less that of the run of the same seed in `minus` if it is given."""
-    others = {run.seed: run for run in minus}
-    runs = [run for run in runs if not minus or run.seed in others]
-    over_seeds = mean_estimate(
-        [run.score - (others[run.seed].score if minus else 0) for run in runs]
-    )
-    if not (runs and runs[0].real_log):
-        return over_seeds
-    theirs = _pooled([others[run.seed] for run in runs]) if minus else None
-    return Estimate(over_seeds.mean, *interval_over_time(runs[0].metric, _pooled(runs), theirs))
+def p_value(differences: ArrayLike) -> float:
+    """Of the two-sided t-test that their mean is 0. NaN when there is no interval."""
+    mean, error, degrees = _moments(differences)
+    if error == 0:
+        return float(mean == 0)
+    return float(2 * special.stdtr(degrees, -abs(mean) / error))
 
 
-def interval_over_time(
-    metric: Metric, marks: Floats, minus: Floats | None = None
-) -> tuple[float, float]:
-    """The 95% interval of a real log's score, or of a paired difference, from running totals."""
-    resampled = _bootstrap(metric, marks) - (0 if minus is None else _bootstrap(metric, minus))
-    known = resampled[np.isfinite(resampled)]
-    low, high = np.percentile(known, [2.5, 97.5]).tolist() if len(known) else (np.nan, np.nan)
-    return low, high
+def holm(p_values: ArrayLike) -> Floats:
+    """P-values adjusted for being tested together, by Holm's step-down method."""
+    raw = np.asarray(p_values, dtype=np.float64)
+    order, adjusted = raw.argsort(), np.empty_like(raw)
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
+    return adjusted
 
 
-def by_agent(runs: Sequence[Run]) -> Mapping[str, list[Run]]:
-    groups = defaultdict(list)
-    for run in runs:
-        groups[run.agent].append(run)
-    return groups
+def half_width(samples: Floats) -> Floats:
+    """Of the 95% interval at each point of a curve, from samples of shape (seeds, points)."""
+    n = len(samples)
+    if n < 2:
+        return np.full(samples.shape[1:], np.nan)
+    error = samples.std(axis=0, ddof=1) / np.sqrt(n)
+    return np.asarray(special.stdtrit(n - 1, 1 - LEVEL / 2) * error)
 
 
-def standings(runs: Sequence[Run]) -> list[Standing]:
-    """The agents from best to worst. One that lacks some seeds cannot be the best."""
-    groups = by_agent(runs)
-    scores = {agent: score_estimate(own) for agent, own in groups.items()}
-    sign = -1 if runs[0].metric.higher_is_better else 1
-    losses = {agent: np.nan_to_num(sign * scores[agent].mean, nan=np.inf) for agent in groups}
-    order = sorted(groups, key=lambda agent: (-len(groups[agent]), losses[agent]))
-    best = groups[order[0]]
-    return [
-        Standing(
-            agent,
-            groups[agent],
-            scores[agent],
-            None if groups[agent] is best else score_estimate(groups[agent], minus=best),
-        )
-        for agent in order
-    ]
+def pseudo_values(statistic: Callable[[Floats], Floats], blocks: Floats, whole: float) -> Floats:
+    """The delete-a-block jackknife of one run, centred on `whole`, the statistic of all blocks.
+
+    Each block is a row of totals that starts with its number of rounds. What remains without a
+    block is scaled up to the whole run's rounds, so that sums such as regret stay comparable.
+    """
+    remaining = blocks.sum(axis=0) - blocks
+    with np.errstate(divide="ignore", invalid="ignore"):
+        left_out = statistic(remaining * (blocks[:, 0].sum() / remaining[:, :1]))
+        return np.asarray(whole + (len(blocks) - 1) * (left_out.mean() - left_out))
 
 
-def cautions(runs: Sequence[Run]) -> list[str]:
-    """What a reader must know beside these scores."""
-    said = list(dict.fromkeys(note for run in runs for note in run.notes))
-    clicks = float(np.median([run.totals.reward for run in runs]))
-    if runs[0].metric == CLICK_RATE_RATIO and clicks < _ENOUGH_CLICKS:
-        said.append(
-            f"Too few accepted clicks to tell agents apart: a typical run has {clicks:.0f}, "
-            f"and about {_ENOUGH_CLICKS} are needed to know a click rate to within 10%."
-        )
-    return said
-
-
-def _pooled(runs: Sequence[Run]) -> Floats:
-    """Added over seeds: the log's own uncertainty is one that more seeds do not shrink."""
-    marks: Floats = np.sum([run.marks for run in runs], axis=0)
-    return marks
-
-
-def _bootstrap(metric: Metric, marks: Floats) -> Floats:
-    """Scores of logs made of resampled stretches of time, the same stretches for every agent."""
-    ends = np.unique(np.linspace(-1, len(marks) - 1, _STRETCHES + 1)[1:].clip(0).astype(int))
-    stretches = np.diff(marks[ends], axis=0, prepend=0)
-    evenly = np.full(len(ends), 1 / len(ends))
-    counts = stable_stream(0, "bootstrap").multinomial(len(ends), evenly, size=_RESAMPLES)
-    scores: Floats = score_of(metric, counts @ stretches)
-    return scores
+def _moments(sample: ArrayLike) -> tuple[float, float, float]:
+    """The mean, its standard error, and that error's degrees of freedom."""
+    values = np.asarray(sample, dtype=np.float64).squeeze()
+    if not values.size or not np.isfinite(values).all():
+        return np.nan, np.nan, np.nan
+    mean = float(values.mean())
+    if values.ndim < 2:
+        n = values.size
+        return mean, float(values.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan, n - 1
+    # Seeds and blocks are crossed random effects. The variance of the seeds' means and that of the
+    # blocks' means both hold the residual noise, so it is taken out of their sum once.
+    (n_seeds, n_blocks), by_seed, by_block = values.shape, values.mean(axis=1), values.mean(axis=0)
+    degrees = np.array([n_seeds - 1, n_blocks - 1])
+    variances = np.array([by_seed.var(ddof=1) / n_seeds, by_block.var(ddof=1) / n_blocks])
+    residuals = values - by_seed[:, None] - by_block + mean
+    noise = (residuals**2).sum() / degrees.prod() / values.size
+    variance = variances.sum() - min(noise, variances.min())
+    if not variance:
+        return mean, 0.0, float(degrees.min())
+    satterthwaite = variance**2 / (variances**2 / degrees).sum()
+    return mean, float(np.sqrt(variance)), float(max(satterthwaite, degrees.min()))

@@ -1,15 +1,17 @@
 """The leaderboards: each freezes an environment id, its arguments, the seeds and a metric."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from fbgym import checks
 from fbgym.envs.catalog import CATALOG
-from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, REWARD_RATIO, Metric
+from fbgym.envs.metrics import CLICK_RATE_RATIO, REGRET, REWARD_RATIO, Metric
+from fbgym.errors import SettingError
 from fbgym.execution.jobs import Task
 
 SEEDS = tuple(range(10))
+MAINTAINERS = "fbgym maintainers"  # the author of the built-in agents' entries
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Board:
     def summary(self) -> str:
         return CATALOG[self.env_id].summary
 
+    @property
+    def is_core(self) -> bool:
+        """The other boards are the paper's track."""
+        return CATALOG[self.env_id].suite == "core"
+
     def task(self) -> Task:
         return Task(self.env_id, self.env_kwargs)
 
@@ -45,9 +52,9 @@ _OPEN_BANDIT = WholeLog(range(1_370_000, 1_374_328), range(80, 81), "the whole O
 BOARDS = {
     board.env_id: board
     for board in [
+        Board("SyntheticDiverse-v0", REGRET),
         Board("SyntheticFactor-v0", REGRET),
         Board("SyntheticFactorClick-v0", REGRET),
-        Board("SyntheticDiverse-v0", REGRET),
         Board("SyntheticDiverseCold-v0", REGRET),
         Board("SyntheticDiverseWarm-v0", REGRET),
         Board("LastFM-v0", REWARD_RATIO),
@@ -65,3 +72,17 @@ BOARDS = {
 
 def board_of(env_id: str) -> Board:
     return BOARDS[checks.known("leaderboard", env_id.removeprefix("fbgym:"), BOARDS)]
+
+
+def boards_named(names: str | Iterable[str]) -> list[Board]:
+    """The word "core" stands for all the core boards."""
+    ids = []
+    for name in [names] if isinstance(names, str) else names:
+        ids += core_ids() if str(name).lower() == "core" else [board_of(str(name)).env_id]
+    if not ids:
+        raise SettingError("Give at least one board")
+    return [BOARDS[env_id] for env_id in dict.fromkeys(ids)]
+
+
+def core_ids() -> list[str]:
+    return [env_id for env_id, board in BOARDS.items() if board.is_core]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fbgym.errors import DataError
-from fbgym.files import atomically
+from fbgym.report.text import write_text
 
 
 class Part(BaseModel):
@@ -17,6 +17,7 @@ class Part(BaseModel):
 class Document(Part):
     kind: ClassVar[str]
     most_bytes: ClassVar[int] = 100_000
+    newest_format: ClassVar[int] = 1
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -24,8 +25,11 @@ class Document(Part):
             if path.stat().st_size > cls.most_bytes:
                 raise ValueError(f"it is larger than {cls.most_bytes:,} bytes")
             fields = json.loads(path.read_bytes(), object_pairs_hook=_once, parse_constant=_refuse)
-            if isinstance(fields, dict) and (version := fields.get("format", 1)) != 1:
-                raise ValueError(f"its format is {version!r}, and this fbgym reads 1")
+            version = fields.get("format", 1) if isinstance(fields, dict) else 1
+            if version not in range(1, cls.newest_format + 1):
+                raise ValueError(
+                    f"its format is {version!r}, and this fbgym reads up to {cls.newest_format}"
+                )
             return cls.model_validate(fields)
         except (RecursionError, ValueError) as error:
             raise DataError(f"{path} is not a {cls.kind}: {cause_of(error)}") from error
@@ -39,11 +43,6 @@ class Document(Part):
                 text = "[\n" + ",\n".join(f"  {_line(row)}" for row in value) + "\n ]"
             lines.append(f' "{name}": {text}')
         write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomically(path) as draft:
-        draft.write_bytes(text.encode())
 
 
 def cause_of(error: Exception) -> str:

@@ -11,12 +11,12 @@ from fbgym.leaderboard.submission import Submission, place_of
 from fbgym.leaderboard.verify import faults_of
 
 RECORD = "reruns.json"
-SCHEMA = "schema/submission-1.json"
+SCHEMA = "schema/submission-2.json"
 SITE = "site"
 
 
 @dataclass(frozen=True)
-class Filed:
+class SubmissionFile:
     path: Path
     sha256: str
     submission: Submission
@@ -43,32 +43,32 @@ def files_at(path: Path) -> dict[Path, Path | None]:
     return {file: _boards_above(file) for file in files}
 
 
-def check_files(files: Mapping[Path, Path | None]) -> tuple[list[Filed], list[str]]:
+def check_files(files: Mapping[Path, Path | None]) -> tuple[list[SubmissionFile], list[str]]:
     """The submissions that pass, and a line for each fault of the others. See `files_at`."""
     passed, faults = [], []
     for path, folder in files.items():
         try:
-            filed = Filed(path, file_hash(path), Submission.read(path))
+            file = SubmissionFile(path, file_hash(path), Submission.read(path))
         except (DataError, OSError) as error:
             faults.append(str(error))
             continue
-        if found := faults_of(filed.submission) or list(_misplaced(filed, folder)):
+        if found := faults_of(file.submission) or list(_misplaced(file, folder)):
             faults += [f"{path}: {fault}" for fault in found]
         else:
-            passed.append(filed)
+            passed.append(file)
     return passed, [*faults, *_other_logs(passed)]
 
 
-def read_boards(folder: Path) -> dict[str, list[Filed]]:
+def read_boards(folder: Path) -> dict[str, list[SubmissionFile]]:
     """Each board's entries with their reruns. One bad file is an error, never a gap."""
     passed, faults = check_files(dict.fromkeys(submission_files(folder), folder))
     reruns = {row.sha256: row.rerun for row in read_record(folder / RECORD)}
     boards = defaultdict(list)
-    for filed in passed:
-        env_id, rerun = filed.submission.environment.id, reruns.get(filed.sha256)
+    for file in passed:
+        env_id, rerun = file.submission.environment.id, reruns.get(file.sha256)
         if rerun and rerun.faults:
-            faults.append(f"{filed.path}: Its last rerun failed. {rerun.faults[0]}")
-        boards[env_id].append(replace(filed, rerun=rerun))
+            faults.append(f"{file.path}: Its last rerun failed. {rerun.faults[0]}")
+        boards[env_id].append(replace(file, rerun=rerun))
     if faults:
         raise DataError("\n".join(["Mend or remove these submissions:", *faults]))
     return dict(boards)
@@ -79,19 +79,19 @@ def _boards_above(file: Path) -> Path | None:
     return next((each.parent for each in parents if each.name == "submissions"), None)
 
 
-def _misplaced(filed: Filed, folder: Path | None) -> Iterator[str]:
+def _misplaced(file: SubmissionFile, folder: Path | None) -> Iterator[str]:
     """A file's place follows from its name and author, so nobody is on a board twice."""
     if folder is not None:
-        place = place_of(filed.submission.environment.id, filed.submission.entry, folder)
-        if place.absolute() != filed.path.absolute():
+        place = place_of(file.submission.environment.id, file.submission.entry, folder)
+        if place.absolute() != file.path.absolute():
             yield f"It belongs at {place}."
 
 
-def _other_logs(passed: Sequence[Filed]) -> Iterator[str]:
+def _other_logs(passed: Sequence[SubmissionFile]) -> Iterator[str]:
     """Where no fingerprint is pinned, a board's entries must at least share one."""
-    first: dict[str, Filed] = {}
-    for filed in passed:
-        environment = filed.submission.environment
-        other = first.setdefault(environment.id, filed)
+    first: dict[str, SubmissionFile] = {}
+    for file in passed:
+        environment = file.submission.environment
+        other = first.setdefault(environment.id, file)
         if not environment.plays_as(other.submission.environment):
-            yield f"{filed.path} and {other.path} were run on different data."
+            yield f"{file.path} and {other.path} were run on different data."

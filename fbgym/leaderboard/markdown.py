@@ -6,20 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from fbgym.files import PathLike
-from fbgym.leaderboard.documents import write_text
+from fbgym.leaderboard.content import AGENT_PAGE, Page
 from fbgym.leaderboard.folder import SCHEMA
-from fbgym.leaderboard.pages import Page, read_places, short_overall_table
+from fbgym.leaderboard.pages import overall_table, read_rankings
 from fbgym.leaderboard.submission import schema
-from fbgym.report.table import escaped, markdown_table
-from fbgym.report.text import check_made_by
+from fbgym.report.table import Cell, Table, escaped
+from fbgym.report.text import check_made_by, write_text
 
 _GENERATED = "<!-- Made by `fbgym leaderboard`. Do not edit. -->"
 
 
 def overall_head(folder: PathLike = "leaderboards", n_rows: int = 5) -> str:
-    """The first ranked entries of the overall table, in four columns; nothing if none is ranked."""
-    table = short_overall_table(read_places(Path(folder)))
-    return markdown_table(replace(table, rows=table.rows[:n_rows])) + "\n" if table.rows else ""
+    """The first entries of the overall table, in its first five columns; nothing if it is empty."""
+    table = overall_table(read_rankings(Path(folder)))
+    rows = [row[:5] for row in table.rows[:n_rows]]
+    head = replace(table, columns=table.columns[:5], rows=rows, notes=())
+    return _table(head) + "\n" if rows else ""
 
 
 def write_tables(pages: Sequence[Page], folder: Path) -> None:
@@ -35,7 +37,7 @@ def write_tables(pages: Sequence[Page], folder: Path) -> None:
 
 def stale_tables(pages: Sequence[Page], folder: Path) -> list[Path]:
     texts = _texts(pages, folder).items()
-    return [path for path, text in texts if not path.exists() or path.read_bytes() != text.encode()]
+    return [path for path, text in texts if not path.exists() or path.read_text("utf-8") != text]
 
 
 def _texts(pages: Sequence[Page], folder: Path) -> dict[Path, str]:
@@ -44,7 +46,19 @@ def _texts(pages: Sequence[Page], folder: Path) -> dict[Path, str]:
 
 def _page(page: Page) -> str:
     parts = [_GENERATED, f"# {page.title}", *map(escaped, page.paragraphs)]
-    for table in page.tables:
-        parts += [f"## {table.title}", markdown_table(table), escaped(table.note)]
-    parts += ["[All boards](README.md)"] if page.name else []
+    parts.append("\n>\n".join(f"> {escaped(finding)}" for finding in page.findings))
+    for section in (section for section in page.sections if not section.drawn):
+        parts += [f"## {section.title}", *map(escaped, section.paragraphs)]
+        parts.append(_table(section.table) if section.table else "")
+        parts.append("\n".join(f"    {command}" for command in section.commands))
+    parts.append("[All boards](README.md)" if page.name else "")
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _table(table: Table) -> str:
+    """Entries have pages only on the site."""
+    rows = [
+        [Cell(cell.text) if str(cell.page).startswith(AGENT_PAGE) else cell for cell in row]
+        for row in table.rows
+    ]
+    return replace(table, rows=rows).markdown()

@@ -1,154 +1,235 @@
-"""What the leaderboards' pages say, as plain text that Markdown and HTML both escape."""
+"""What the leaderboards' pages say: the front page, each board's and each entry's."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from fbgym.errors import SettingError
+from fbgym.experiments import aggregate
+from fbgym.experiments.ranking import Standing
 from fbgym.experiments.statistics import Estimate
-from fbgym.leaderboard.boards import BOARDS, SEEDS, Board
+from fbgym.leaderboard import content
+from fbgym.leaderboard.boards import BOARDS, SEEDS, Board, core_ids
+from fbgym.leaderboard.content import Page, Section
+from fbgym.leaderboard.entries import description_of
 from fbgym.leaderboard.folder import read_boards
-from fbgym.leaderboard.ranking import Place, counted_boards, overall, places
-from fbgym.leaderboard.record import Rerun
+from fbgym.leaderboard.ranking import Rankings
 from fbgym.leaderboard.references import Reference, reference_of
-from fbgym.leaderboard.submission import Code, Entry
+from fbgym.leaderboard.submission import Entry, Submission
+from fbgym.registry import is_built_in
+from fbgym.report.scores import digits_of, gap_text, rank_texts, scores_frame, task_notes
 from fbgym.report.table import Cell, Table, cells
-from fbgym.report.text import digits_for, interval, number
+from fbgym.report.text import digits_for, interval, number, plus_minus
 
 
-@dataclass(frozen=True)
-class Page:
-    name: str  # of its files; the front page has none
-    title: str
-    paragraphs: Sequence[str]
-    tables: Sequence[Table]
-    places: Sequence[Place] = ()
+def read_rankings(folder: Path) -> Rankings:
+    return Rankings.of(read_boards(folder))
 
 
-def read_pages(folder: Path) -> list[Page]:
+def main_pages(rankings: Rankings) -> list[Page]:
     """The front page, then each board's."""
-    ranked = read_places(folder)
-    boards = (_board_page(board, ranked[env_id], folder) for env_id, board in BOARDS.items())
-    return [_front_page(ranked), *boards]
+    return [_front_page(rankings), *(_board_page(board, rankings) for board in BOARDS.values())]
 
 
-def read_places(folder: Path) -> dict[str, list[Place]]:
-    entries = read_boards(folder)
-    return {env_id: places(entries.get(env_id, [])) for env_id in BOARDS}
+def agent_pages(rankings: Rankings) -> list[Page]:
+    """A list of all entries, then a page for each."""
+    rows, pages = [], []
+    for label, files in rankings.files.items():
+        latest = max((file.submission for file in files.values()), key=lambda each: each.date)
+        name, description = content.agent_cell(label, latest.entry), _description(latest)
+        rows.append([name, *cells(description, latest.entry.author, len(files))])
+        said = [*filter(None, [description]), f"Submitted by {latest.entry.author}."]
+        pages.append(Page(str(name.page), label, said, _agent_sections(label, rankings)))
+    table = Table("Agents", ["Agent", "What it is", "Author", "Boards"], rows, numeric=["Boards"])
+    return [Page("agents", "Agents", [], [Section("Every entry", table=table)]), *pages]
 
 
-def short_overall_table(ranked: Mapping[str, Sequence[Place]]) -> Table:
-    """Only the ranked entries. An author is named only to tell namesakes apart."""
-    standings = [each for each in overall(ranked) if each.rank is not None]
-    names = Counter(each.name for each in standings)
-    rows = [
-        cells(
-            rank,
-            each.name + f" ({each.author})" * (names[each.name] > 1),
-            f"{each.wins:.1%}",
-            f"{each.first_places} of {len(each.ranks)}",
+def overall_table(rankings: Rankings) -> Table:
+    rows, n_boards = [], len(core_ids())
+    firsts = [
+        each.agent for env_id in core_ids() for each in rankings.boards[env_id] if each.is_best
+    ]
+    ranks = rank_texts([each.rank for each in rankings.overall])
+    for rank, each in zip(ranks, rankings.overall, strict=True):
+        scores = number(each.score.mean, 3), interval(each.score, 3)
+        entry, first = _entry(rankings, each.agent), f"{firsts.count(each.agent)} of {n_boards}"
+        tuning = dict.fromkeys(
+            content.tuning_text(rankings.files[each.agent][env_id].submission.entry)
+            for env_id in core_ids()
         )
-        for rank, each in zip(_ranks([each.rank for each in standings]), standings, strict=True)
+        rest = cells(rank, *scores, first, " or ".join(tuning), entry.author)
+        rows.append([content.agent_cell(each.agent, entry), *rest])
+    columns = ["Agent", "Rank", "IQM", "95% interval", "First places", "Tuning runs", "Author"]
+    notes = [aggregate.METHOD + " A shared first place counts as a first place."]
+    return Table("Overall", columns, rows, notes, columns[1:5], {"IQM": True})
+
+
+def _front_page(rankings: Rankings) -> Page:
+    lead = [
+        "fbgym is a benchmark for interactive recommendation. In each round a user arrives, an "
+        "agent picks what to show from some candidate items, and it learns only how the user "
+        "responded to its pick.",
+        f"Each board fixes a task and {len(SEEDS)} seeds, so every entry meets the same rounds. "
+        "These pages are made from the submitted files alone.",
     ]
-    columns = ["Rank", "Agent", "Wins", "First places"]
-    return Table("Overall", columns, rows, numeric=columns[2:])
-
-
-def _front_page(ranked: Mapping[str, Sequence[Place]]) -> Page:
-    rows = []
-    for env_id, board in BOARDS.items():
-        own = ranked[env_id]
-        leaders = [place.filed.submission.entry.name for place in own if place.rank == 1]
-        more = f" and {len(leaders) - 3} more" * (len(leaders) > 3)
-        empty = f"empty: needs {board.whole_log.needs}" if board.whole_log else "empty"
-        reruns = sum(place.filed.rerun is not None for place in own)
-        first = ", ".join(leaders[:3]) + more or empty
-        rows.append([Cell(env_id, page=env_id), *cells(first, len(own), reruns, board.metric.name)])
-    columns = ["Board", "First place", "Entries", "Rerun", "Score"]
-    boards = Table("Boards", columns, rows, numeric=["Entries", "Rerun"])
-    lead = (
-        f"Each board fixes an environment, its arguments and {len(SEEDS)} seeds, so every entry "
-        "meets the same rounds. These pages are made from the submissions by fbgym leaderboard."
+    core, others = core_ids(), [env_id for env_id in BOARDS if env_id not in core_ids()]
+    about_core = (
+        "Report on these. The real ones are scored on users and items held out from tuning."
     )
-    tables = [_overall_table(ranked), boards] if counted_boards(ranked) else [boards]
-    return Page("", "fbgym leaderboards", [lead], tables)
-
-
-def _overall_table(ranked: Mapping[str, Sequence[Place]]) -> Table:
-    n_boards, standings = len(counted_boards(ranked)), overall(ranked)
-    rows = [
-        cells(
-            rank,
-            each.name,
-            f"{each.wins:.1%}",
-            each.first_places,
-            f"{len(each.ranks)} of {n_boards}",
-            each.author,
-        )
-        for rank, each in zip(_ranks([each.rank for each in standings]), standings, strict=True)
-    ]
-    columns = ["Rank", "Agent", "Wins", "First places", "Boards", "Author"]
-    note = (
-        "Wins is the share of rivals that an entry beats on a board, with a tie as half, averaged "
-        "over its boards; cold and warm starts share one vote with their parent. A board counts if "
-        "it has two entries and everybody can run it. Only entries on all of them are ranked."
+    about_others = (
+        "The tasks of the FactorUCB paper and their variants, for comparison with the literature. "
+        "They do not count overall: nothing in them is held out from tuning, and some leak or "
+        "cannot measure personalisation."
     )
-    return Table("Overall", columns, rows, note, columns[2:5])
-
-
-def _board_page(board: Board, ranked: Sequence[Place], folder: Path) -> Page:
-    arguments = ", ".join(f"{name}={value}" for name, value in board.env_kwargs.items())
-    said = [
-        f"{board.summary}. The score is {board.metric.name} ({board.metric.direction}), on seeds "
-        f"{SEEDS[0]} to {SEEDS[-1]}, with {arguments or 'the default arguments'}."
+    taking_part = (
+        "In a clone of fbgym, compare your agent with the entries here, then submit it and open a "
+        "pull request with the new files."
+    )
+    commands = [
+        "fbgym compare core --agent my_agent.py:MyAgent --agent baselines --seeds 10 --tuned "
+        "--take leaderboards",
+        content.submit_command("core"),
+        "fbgym verify && fbgym leaderboard",
     ]
+    sections = [
+        _overall_section(rankings),
+        Section("The core suite", [about_core], _boards_table("The core suite", core, rankings)),
+        _matrix_section("Agents on the core suite", core, rankings),
+        Section(
+            "The paper's track",
+            [about_others],
+            _boards_table("The paper's track", others, rankings),
+        ),
+        _matrix_section("Agents on the paper's track", others, rankings),
+        Section("Taking part", [taking_part], commands=commands),
+    ]
+    return Page("", "fbgym leaderboards", lead, [each for each in sections if each])
+
+
+def _overall_section(rankings: Rankings) -> Section:
+    core, ranked = core_ids(), {each.agent for each in rankings.overall}
+    entered = {label for label, files in rankings.files.items() if files.keys() & core}
+    said = f"An overall rank needs an entry on all {len(core)} core boards."
     if not ranked:
-        waits = board.whole_log and f" until someone who has {board.whole_log.needs} submits"
-        said.append(f"This board is empty{waits or ''}.")
-    reference = reference_of(board)
-    if reference is None:
-        said.append(
-            "The maintainers do not have this log, so no fingerprint is pinned. Verification "
-            "checks the arguments, that the numbers of rounds and items fit the published log, "
-            "and that all entries share one fingerprint. That it is the real log rests on the "
-            "submitters' word."
+        return Section("Overall", [f"{said} No agent has that yet."])
+    if waiting := len(entered - ranked):
+        said += (
+            f" This ranks only the {len(ranked)} that have one. The other {waiting} on the core "
+            "boards are not ranked yet, and may be better."
         )
-    scale = [place.score.mean for place in ranked[:1]] or [
-        probe.score for probe in (reference.probes[:1] if reference else [])
-    ]
-    digits = digits_for(max(scale, default=0))
-    tables = [_standings_table(board, ranked, digits)] if ranked else []
-    tables += [_probes_table(reference, digits)] if reference else []
-    tables += [_details_table(ranked, folder)] if ranked else []
-    return Page(board.env_id, board.env_id, said, tables, ranked)
-
-
-def _standings_table(board: Board, ranked: Sequence[Place], digits: int) -> Table:
-    rows = []
-    for rank, place in zip(_ranks([place.rank for place in ranked]), ranked, strict=True):
-        submission, entry = place.filed.submission, place.filed.submission.entry
-        rows.append(
-            cells(
-                rank,
-                entry.name,
-                number(place.score.mean, digits),
-                interval(place.score, digits),
-                number(float(f"{submission.speed:.3g}"), 0),
-                f"{entry.tuning.runs:,}" + " declared" * (entry.tuning.source == "declared"),
-                _rerun(place.filed.rerun, digits),
-                entry.author,
-            )
-        )
-    columns = ["Rank", "Agent", "Score", "95% interval", "Rounds/s", "Tuning runs", "Rerun"]
-    note = (
-        f"Intervals are over {'stretches of the log' if board.whole_log else 'seeds'}. An entry "
-        "shares a rank (=) when its paired difference from that rank's leader is not significant "
-        "at 5%. Speed is on the submitter's hardware. A rerun is exact if every action repeated; "
-        "otherwise it shows the maintainers' score. Fresh is their score on new seeds."
+    numbers = pd.DataFrame(
+        {"agent": each.agent, "rank": each.rank, **vars(each.score)} for each in rankings.overall
     )
-    return Table("Standings", [*columns, "Author"], rows, note, columns[2:6])
+    return Section("Overall", [said], overall_table(rankings), numbers)
+
+
+def _boards_table(title: str, env_ids: Sequence[str], rankings: Rankings) -> Table:
+    rows = []
+    for env_id in env_ids:
+        board, ranked = BOARDS[env_id], rankings.boards[env_id]
+        leaders = [each.agent for each in ranked if each.is_best]
+        first = ", ".join(leaders[:3]) + f" and {len(leaders) - 3} more" * (len(leaders) > 3)
+        about = board.summary, content.audit_text(board), content.size_text(board)
+        first = first or ("none yet" if ranked else "no entries yet")
+        rows.append([Cell(env_id, page=env_id), *cells(*about, len(ranked), first)])
+    columns = ["Board", "Task", "Audit", "Size", "Entries", "First place"]
+    return Table(title, columns, rows, numeric=["Entries"])
+
+
+def _matrix_section(title: str, env_ids: Sequence[str], rankings: Rankings) -> Section | None:
+    """Agents by boards, in the order of their mean ranks."""
+    filled = {env_id: ranked for env_id in env_ids if (ranked := rankings.boards[env_id])}
+    if not filled:
+        return None
+    columns: dict[str, dict[str, Cell]] = {}
+    places: dict[str, list[float]] = {}
+    for env_id, ranked in filled.items():
+        digits, columns[env_id] = digits_of(ranked), {}
+        for place, each in enumerate(ranked, 1):
+            columns[env_id][each.agent] = Cell(plus_minus(each.score, digits), bold=each.is_best)
+            places.setdefault(each.agent, []).append(place / len(ranked))
+    rows = [
+        [content.agent_cell(label, _entry(rankings, label))]
+        + [column.get(label, Cell("–")) for column in columns.values()]
+        for label in sorted(places, key=lambda label: (np.mean(places[label]).round(9), label))
+    ]
+    directions = {env_id: BOARDS[env_id].metric.higher_is_better for env_id in filled}
+    note = (
+        "Each mean ± half its 95% interval. Bold marks a first place, shared or not, and a dash an "
+        "agent that has not entered. Each board's page gives the tuning behind these numbers."
+    )
+    table = Table(title, ["Agent", *filled], rows, [note], list(filled), directions)
+    return Section(title, table=table, numbers=scores_frame(filled, (), ()))
+
+
+def _board_page(board: Board, rankings: Rankings) -> Page:
+    ranked, reference = rankings.boards[board.env_id], reference_of(board)
+    arguments = ", ".join(f"{name}={value}" for name, value in board.env_kwargs.items())
+    track = "the core suite" if board.is_core else "the paper's track, which does not count overall"
+    said = [
+        f"{board.summary}: {content.size_text(board)}. It belongs to {track}.",
+        f"The score is {board.metric.name} ({board.metric.direction}), on seeds {SEEDS[0]} to "
+        f"{SEEDS[-1]}, with {arguments or 'the default arguments'}.",
+    ]
+    waits = board.whole_log and f" until someone who has {board.whole_log.needs} submits"
+    sections = [Section("Standings", [f"This board is empty{waits or ' so far'}."])]
+    if ranked:
+        numbers = scores_frame({board.env_id: ranked}, (), ())
+        sections = [
+            Section("Standings", (), _standings_table(board, ranked, rankings), numbers),
+            Section("Figures", drawn=ranked),
+            Section("Settings and code", table=_details_table(board, ranked, rankings)),
+        ]
+    if reference:
+        digits = digits_of(ranked) if ranked else digits_for(reference.probes[0].score)
+        sections.append(Section("Reference policies", table=_probes_table(reference, digits)))
+    commands = [content.submit_command(board.env_id)]
+    doing = "To enter this board with your own agent:"
+    if ranked:
+        commands.insert(0, content.repeat_command(_submission(rankings, ranked[0], board)))
+        doing = "To repeat the first entry's runs, and to enter with your own agent:"
+    sections.append(Section("Repeat or submit", [doing], commands=commands))
+    findings = [
+        "The maintainers do not have this log, so it is not audited and no fingerprint is pinned. "
+        "Verification checks the arguments, that the numbers of rounds and items fit the published "
+        "log, and that all entries share one fingerprint. That it is the real log rests on the "
+        "submitters' word."
+    ]
+    if reference:
+        findings = [f"Audit: {content.audit_text(board)}.", *reference.findings]
+    is_flawed = bool(reference and (reference.leaks or reference.shortcomings))
+    return Page(board.env_id, board.env_id, said, sections, findings, is_flawed)
+
+
+def _standings_table(board: Board, ranked: Sequence[Standing], rankings: Rankings) -> Table:
+    rows, digits = [], digits_of(ranked)
+    for rank, each in zip(rank_texts([each.rank for each in ranked]), ranked, strict=True):
+        file = rankings.files[each.agent][board.env_id]
+        entry, speed = file.submission.entry, number(float(f"{each.sample.speed:.3g}"), 0)
+        rows.append(
+            [
+                content.agent_cell(each.agent, entry),
+                Cell(rank),
+                Cell(number(each.score.mean, digits), bold=each.is_best),
+                *cells(interval(each.score, digits), gap_text(each, digits), speed),
+                *cells(content.tuning_text(entry), content.rerun_text(file, digits), entry.author),
+            ]
+        )
+    numeric = ["Rank", "Score", "95% interval", "Gap to the leader", "Rounds/s"]
+    notes = [
+        *task_notes({board.env_id: ranked}, SEEDS),
+        "The gap is paired, ± half its 95% interval. An entry shares a rank (=) unless that rank's "
+        "leader beats it significantly. Speed is on the submitter's hardware. Tuning runs are "
+        "those spent on this board; the effort behind an agent's defaults stands beside them.",
+        "Every file passes the checks of fbgym verify. The maintainers also rerun a sample of the "
+        "entries, on the board's seeds and on new ones.",
+    ]
+    columns = ["Agent", *numeric, "Tuning runs", "Rerun by maintainers", "Author"]
+    directions = {"Score": board.metric.higher_is_better}
+    return Table(board.env_id, columns, rows, notes, numeric, directions)
 
 
 def _probes_table(reference: Reference, digits: int) -> Table:
@@ -162,44 +243,75 @@ def _probes_table(reference: Reference, digits: int) -> Table:
     seeds = "the board's seeds"
     if reference.probe_seeds < len(SEEDS):
         seeds = f"only {reference.probe_seeds} of the board's {len(SEEDS)} seeds"
-    note = " ".join([f"The probes of fbgym audit, on {seeds}.", *reference.findings * judged])
-    columns = ["Probe", "Score", "95% interval", "Verdict"]
-    return Table("Reference rows", columns, rows, note, columns[1:3])
+    note = (
+        f"The probes of fbgym audit, on {seeds}. One that reads no reward should score what a "
+        "random policy does. Those that read the truth show what is possible."
+    )
+    columns = ["Policy", "Score", "95% interval", "Verdict"]
+    return Table("Reference policies", columns, rows, [note], columns[1:3])
 
 
-def _details_table(ranked: Sequence[Place], folder: Path) -> Table:
-    rows = []
-    for place in ranked:
-        submission, entry = place.filed.submission, place.filed.submission.entry
-        rows.append(
-            [
-                Cell(entry.name, file=place.filed.path.relative_to(folder).as_posix()),
-                Cell(_settings(entry)),
-                Cell(_origin(entry.code), url=entry.code.url),
-                *cells(submission.hardware, submission.date),
-            ]
+def _details_table(board: Board, ranked: Sequence[Standing], rankings: Rankings) -> Table:
+    files = {each.agent: rankings.files[each.agent][board.env_id] for each in ranked}
+    rows = [
+        [content.file_cell(label, file), *_details(file.submission)]
+        for label, file in files.items()
+    ]
+    return Table("Settings and code", ["Submission", *_DETAILS], rows)
+
+
+_DETAILS = ["Settings", "Code", "Hardware", "Date"]
+
+
+def _details(submission: Submission) -> list[Cell]:
+    settings, origin = content.settings_text(submission), content.origin_cell(submission.entry.code)
+    return [Cell(settings), origin, *cells(submission.hardware, submission.date)]
+
+
+def _agent_sections(label: str, rankings: Rankings) -> list[Section]:
+    files, rows = rankings.files[label], []
+    for env_id, file in files.items():
+        board, ranked = BOARDS[env_id], rankings.boards[env_id]
+        place = [each.agent for each in ranked].index(label)
+        own, digits = ranked[place], digits_of(ranked)
+        rank = f"{rank_texts([each.rank for each in ranked])[place]} of {len(ranked)}"
+        score = Cell(plus_minus(own.score, digits), bold=own.is_best)
+        rest = cells(
+            gap_text(own, digits),
+            f"{board.metric.name}, {board.metric.direction}",
+            content.tuning_text(file.submission.entry),
+            "core" if board.is_core else "paper's",
         )
-    return Table("Submissions", ["Agent", "Settings", "Code", "Hardware", "Date"], rows)
+        rows.append([Cell(env_id, page=env_id), Cell(rank), score, *rest])
+    numeric = ["Rank", "Score", "Gap to the leader"]
+    columns = ["Board", *numeric, "Measure", "Tuning runs", "Track"]
+    results = Table(label, columns, rows, ["Each mean ± half its 95% interval."], numeric)
+    details = [
+        [content.file_cell(env_id, f), *_details(f.submission)] for env_id, f in files.items()
+    ]
+    warning = "These run the submitter's code, from the root of its repository. Read it first."
+    return [
+        Section("Results", table=results),
+        Section("Settings and code", table=Table(label, ["Submission", *_DETAILS], details)),
+        Section(
+            "Repeat these runs",
+            [] if is_built_in(_entry(rankings, label).code.agent) else [warning],
+            commands=[content.repeat_command(file.submission) for file in files.values()],
+        ),
+    ]
 
 
-def _ranks(ranks: Sequence[int | None]) -> list[str]:
-    counts = Counter(ranks)
-    return ["–" if rank is None else f"{rank}{'=' * (counts[rank] > 1)}" for rank in ranks]
+def _submission(rankings: Rankings, standing: Standing, board: Board) -> Submission:
+    return rankings.files[standing.agent][board.env_id].submission
 
 
-def _rerun(rerun: Rerun | None, digits: int) -> str:
-    if rerun is None or rerun.score is None or rerun.fresh_score is None:
-        return "no"
-    again = "exact" if rerun.repeated == len(SEEDS) else number(rerun.score, digits)
-    other = "" if rerun.same_code else ", other code"
-    return f"{again}, fresh {number(rerun.fresh_score, digits)}{other}"
+def _entry(rankings: Rankings, label: str) -> Entry:
+    return next(iter(rankings.files[label].values())).submission.entry
 
 
-def _settings(entry: Entry) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in entry.params.items()) or "defaults"
-
-
-def _origin(code: Code) -> str:
-    if code.commit:
-        return code.commit[:10] + ("" if code.clean else " with changes")
-    return code.package or "unpublished"
+def _description(submission: Submission) -> str:
+    """Format 1 has none, but a built-in agent can be asked. No submitter's code is imported."""
+    if submission.description is None and is_built_in(agent := submission.entry.code.agent):
+        with suppress(SettingError):
+            return description_of(agent) or ""
+    return submission.description or ""

@@ -4,6 +4,7 @@ import datetime
 import platform
 import re
 import subprocess
+import sys
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -13,19 +14,24 @@ import psutil
 from fbgym.datasets.cache import content_key
 from fbgym.execution.code import agent_code
 from fbgym.leaderboard.submission import Code
-from fbgym.registry import agent_place, is_built_in
+from fbgym.registry import AgentSpec, agent_place, is_built_in
 
 _LIBRARIES = ("fbgym", "gymnasium", "numba", "numpy", "scikit-learn", "scipy")
 
 
-def code_of(agent: str, url: str | None = None) -> Code:
-    code, (module, class_name) = agent_code(agent), agent_place(agent)
+def code_of(agent: AgentSpec, url: str | None = None) -> Code:
+    code = agent_code(agent)
+    if isinstance(agent, str):
+        module, class_name = agent_place(agent)
+        is_file = agent.rpartition(":")[0].endswith(".py")
+    else:
+        module, class_name = sys.modules[agent.__module__], code.class_name
+        agent, is_file = f"{module.__name__}:{class_name}", not module.__package__
     home, files = Path(str(module.__file__)), [str(path) for path in code.files]
     # A package that is installed inside some checkout is not tracked by it.
     tracked = _git(home.parent, "ls-files", "--full-name", "--error-unmatch", "-z", "--", home.name)
     commit = tracked and _git(home.parent, "rev-parse", "--verify", "HEAD")
     changes = _git(home.parent, "status", "--porcelain", "--ignored", "-uall", "--", *files)
-    is_file = agent.rpartition(":")[0].endswith(".py")
     return Code(
         agent=f"{tracked or home.name}:{class_name}" if is_file else agent,
         url=url,
@@ -37,7 +43,7 @@ def code_of(agent: str, url: str | None = None) -> Code:
     )
 
 
-def versions_of(agent: str) -> dict[str, str]:
+def versions_of(agent: AgentSpec) -> dict[str, str]:
     own = {name: version for name, version in agent_code(agent).libraries.items() if version}
     ours = {name: metadata.version(name) for name in _LIBRARIES}
     return {"python": platform.python_version(), **dict(sorted((own | ours).items()))}

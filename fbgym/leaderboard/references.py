@@ -4,14 +4,20 @@
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
+from fbgym.envs.catalog import CATALOG
 from fbgym.envs.fingerprint import fingerprint, source_of
-from fbgym.envs.source import REGRET, REWARD_RATIO, Source
+from fbgym.envs.levels import score_levels
 from fbgym.errors import DataError
+from fbgym.execution.executor import Executor
+from fbgym.execution.jobs import AgentConfig
+from fbgym.experiments.running import Condition, play
 from fbgym.leaderboard.boards import SEEDS, Board, board_of
 from fbgym.leaderboard.documents import Document, Part
 from fbgym.leaderboard.submission import Environment
@@ -25,7 +31,8 @@ class Limits(Part):
     seed: int
     rounds: int  # those that are scored
     baseline: float
-    highest: float  # no score is higher, and none is below 0
+    highest: float  # no score is higher
+    group_rounds: list[int] = Field(default=[])  # the scored rounds of each group of users
 
 
 class Probe(Part):
@@ -42,10 +49,23 @@ class Reference(Document):
 
     format: Literal[1] = 1
     environment: Environment
+    n_users: int
+    n_candidates: int
     limits: list[Limits]
     probe_seeds: int
     probes: list[Probe]
     findings: list[str]
+    verdicts: dict[str, bool] = Field(default={})  # whether it rewards each thing that was audited
+
+    @property
+    def leaks(self) -> bool:
+        return self.probe_seeds > 1 and any(probe.leak for probe in self.probes)
+
+    @property
+    def shortcomings(self) -> list[str]:
+        """What a reader would take it to measure, and it does not."""
+        expected = CATALOG[self.environment.id].measures or ("personalisation",)
+        return [name for name in expected if self.verdicts.get(name) is False]
 
 
 def reference_of(board: Board) -> Reference | None:
@@ -86,28 +106,31 @@ def size_faults(board: Board, environment: Environment) -> list[str]:
     ]
 
 
-def limits_of(source: Source, seed: int) -> Limits:
-    rounds, baseline, most = 0, 0.0, 0.0
-    for whole in source.episode(seed):
-        block = whole[whole.scored]
-        values = block.regrets() if source.metric == REGRET else block.rewards
-        rounds, baseline = rounds + len(block), baseline + block.baselines.sum()
-        most += np.asarray(values).max(axis=1).sum()
-    if source.metric != REGRET:  # on a replay, at best every accepted event is a click
-        most = (most if source.metric == REWARD_RATIO else rounds) / baseline
-    return Limits(seed=seed, rounds=rounds, baseline=round(baseline, 6), highest=round(most, 6))
+def limits_of(board: Board, seeds: Sequence[int] = SEEDS) -> list[Limits]:
+    task, found = board.task(), []
+    groups = {seed: list[int]() for seed in seeds}
+    if not board.metric.replayed:
+        [played] = play([Condition(task, AgentConfig("random"), seeds)], Executor())
+        groups = {run.seed: run.groups[:, 0].astype(int).tolist() for run in played.runs}
+    for seed in seeds:
+        levels = score_levels(source_of(task.make(seed)), seed)
+        sizes = {"baseline": round(levels.baseline, 6), "highest": round(levels.highest, 6)}
+        found.append(Limits(seed=seed, rounds=levels.rounds, group_rounds=groups[seed], **sizes))
+    return found
 
 
 def pin(board: Board) -> None:
     from fbgym.experiments.audit import audit, findings
 
-    environment, task = environment_here(board), board.task()
+    environment, problem = environment_here(board), source_of(board.task().make(0)).problem
     table = audit(board.env_id, SEEDS[: board.probe_seeds], board.env_kwargs)
     columns = table.rename(columns={"probe": "name"})[list(Probe.model_fields)].round(6)
     rows = columns.replace({np.nan: None}).to_dict("records")
     Reference(
         environment=environment,
-        limits=[limits_of(source_of(task.make(seed)), seed) for seed in SEEDS],
+        n_users=problem.n_users,
+        n_candidates=problem.n_candidates,
+        limits=limits_of(board),
         probe_seeds=board.probe_seeds,
         probes=[Probe.model_validate(row) for row in rows],
         findings=findings(table),

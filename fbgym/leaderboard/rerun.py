@@ -14,19 +14,19 @@ from scipy import special, stats
 
 from fbgym.arrays import Floats
 from fbgym.errors import DataError, SettingError
-from fbgym.execution.executor import Executor, split
+from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import AgentConfig, Failure, Run
-from fbgym.experiments.compare import comparison_jobs
+from fbgym.experiments.running import Condition, play
 from fbgym.leaderboard.boards import BOARDS, SEEDS
+from fbgym.leaderboard.entries import result_of
 from fbgym.leaderboard.provenance import code_of, today
 from fbgym.leaderboard.record import Rerun
 from fbgym.leaderboard.references import environment_here
 from fbgym.leaderboard.submission import Code, Result, Submission
-from fbgym.leaderboard.submit import result_of
 from fbgym.leaderboard.verify import close
 from fbgym.registry import agent_place
 
-DOUBT = 1e-4  # the chance that one of the three tests accuses an honest submission
+SIGNIFICANCE = 1e-4  # the chance that one of the three tests accuses an honest submission
 _FRESH = range(10**6, 2**31)
 
 
@@ -48,23 +48,21 @@ def rerun(
         "fresh_seeds": fresh_seeds,
     }
     config = AgentConfig(agent, entry.params, entry.name)
-    jobs = comparison_jobs(board.task(), [config], [*SEEDS, *fresh_seeds])
-    runs, failures = split(executor.run(jobs, on_done))
-    if failures:
-        return Rerun(faults=[str(failure) for failure in failures], **setting)
-    results = [result_of(run) for run in runs]
+    [played] = play([Condition(board.task(), config, [*SEEDS, *fresh_seeds])], executor, on_done)
+    if played.failures:
+        return Rerun(faults=[str(failure) for failure in played.failures], **setting)
+    results = [result_of(run) for run in played.runs]
     claims = sorted(submission.results, key=lambda result: result.seed)
     pairs = list(zip(claims, results[: len(SEEDS)], strict=True))
     repeated = [(claim, found) for claim, found in pairs if claim.actions == found.actions]
     faults = [
         f"Seed {claim.seed} repeats the recorded actions, but they score {found.score:.8g} and "
-        f"the file says {claim.score:.8g}, or their curve differs."
+        f"the file says {claim.score:.8g}, or their curve or blocks differ."
         for claim, found in repeated
         if not _same_numbers(claim, found)
     ]
     again, fresh = np.split(np.array([result.score for result in results]), 2)
-    sign = 1 if board.metric.higher_is_better else -1
-    faults += doubts(submission.scores, again, fresh, sign)
+    faults += objections(submission.scores, again, fresh, board.metric.sign)
     return Rerun(
         faults=faults,
         repeated=len(repeated),
@@ -74,7 +72,7 @@ def rerun(
     )
 
 
-def doubts(claimed: Floats, again: Floats, fresh: Floats, sign: int) -> Iterator[str]:
+def objections(claimed: Floats, again: Floats, fresh: Floats, sign: int) -> Iterator[str]:
     """Whether the claim beats the rerun, or the public seeds beat fresh ones, beyond chance.
 
     `sign` is 1 if higher is better, and -1 if lower is.
@@ -84,15 +82,17 @@ def doubts(claimed: Floats, again: Floats, fresh: Floats, sign: int) -> Iterator
     n, seen = len(gains), np.concatenate([again, fresh])
     # A steady gain shows against the gains' own spread. A forger can inflate that, but not the
     # spread of the runs made here, which bounds how far two honest runs of a seed can part.
-    steady = special.stdtrit(n - 1, 1 - DOUBT) * gains.std(ddof=1) * np.sqrt(n)
-    bounded = special.stdtrit(2 * n - 1, 1 - DOUBT) * seen.std(ddof=1) * np.sqrt(2 * (~same).sum())
+    steady = special.stdtrit(n - 1, 1 - SIGNIFICANCE) * gains.std(ddof=1) * np.sqrt(n)
+    bounded = (
+        special.stdtrit(2 * n - 1, 1 - SIGNIFICANCE) * seen.std(ddof=1) * np.sqrt(2 * (~same).sum())
+    )
     if gains.sum() > min(steady, bounded):
         yield (
             f"The file claims a mean of {claimed.mean():.6g} and its seeds give "
             f"{again.mean():.6g} here, which is more than chance explains."
         )
     ranks = stats.mannwhitneyu(sign * again, sign * fresh, alternative="greater", method="exact")
-    if ranks.pvalue < DOUBT:
+    if ranks.pvalue < SIGNIFICANCE:
         yield (
             f"It scores {again.mean():.6g} on the public seeds and only {fresh.mean():.6g} on "
             "fresh ones: it has memorised the public seeds, or was fitted to them."
@@ -114,4 +114,7 @@ def _found_here(code: Code) -> str:
 def _same_numbers(claim: Result, found: Result) -> bool:
     ours, theirs = np.array([found.curve, claim.curve], dtype=np.float64)
     same_curve = np.allclose(ours, theirs, rtol=2e-4, atol=1e-6, equal_nan=True)
-    return same_curve and close(claim.score, found.score)
+    same_blocks = not claim.blocks or np.allclose(
+        found.block_totals(), claim.block_totals(), rtol=1e-4, atol=1e-6, equal_nan=True
+    )
+    return same_curve and same_blocks and close(claim.score, found.score)

@@ -10,10 +10,10 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from fbgym.arrays import Floats
 from fbgym.envs.fingerprint import Fingerprint
+from fbgym.experiments.summary import N_PERIODS
 from fbgym.leaderboard.documents import Document, Part
 
 CURVE_POINTS = 16
-STRETCHES = 32
 
 
 def _printable(text: str) -> str:
@@ -59,11 +59,15 @@ class Tuning(Part):
     """What was spent on choosing the settings."""
 
     runs: Count
-    source: Literal["shipped", "declared"] = Field(
-        description="From the record that ships with fbgym, or on the submitter's word."
+    source: Literal["shipped", "searched", "declared"] = Field(
+        description="From the record that ships with fbgym, from the search that `fbgym submit "
+        "--tuned` made, or on the submitter's word."
     )
     seed: Count | None = None
     env_kwargs: dict[Text, JsonValue] = Field(default={}, description="Where not the board's.")
+    defaults: Text | None = Field(
+        default=None, description="The effort behind the agent's defaults, which `runs` leaves out."
+    )
 
 
 class Entry(Part):
@@ -111,7 +115,7 @@ class Sums(Part):
     regret: Number | None
 
     def row(self) -> Floats:
-        """As a row of `fbgym.execution.score.Totals`."""
+        """As a row of `fbgym.envs.metrics.Totals`."""
         return np.array(list(self.model_dump().values()), dtype=np.float64)
 
 
@@ -127,16 +131,30 @@ class Result(Part):
         max_length=CURVE_POINTS,
         description="The score so far at even shares of the scored rounds; null before it has one.",
     )
+    blocks: list[Annotated[list[Number | None], Field(min_length=7, max_length=7)]] = Field(
+        default=[],
+        max_length=100,
+        description="The sums, in their order, for each fixed group of a table's users or each "
+        "period of a replay. Intervals follow from them. Format 1 has none.",
+    )
+
+    def block_totals(self) -> Floats:
+        return np.array(self.blocks, dtype=np.float64).reshape(-1, len(Sums.model_fields))
 
 
 class Submission(Document):
     """One agent's scores on one leaderboard."""
 
     kind: ClassVar[str] = "submission"
+    newest_format: ClassVar[int] = 2
 
-    format: Literal[1]
+    format: Literal[1, 2]
     date: Date
     entry: Entry
+    description: Text | None = Field(default=None, description="Of the agent, in one line.")
+    settings: dict[Text, JsonValue] | None = Field(
+        default=None, description="All that took effect, defaults included. Format 1 has none."
+    )
     environment: Environment
     metric: Text
     versions: dict[Text, Text]
@@ -144,21 +162,17 @@ class Submission(Document):
     results: Annotated[list[Result], Field(max_length=100)]
     stretches: Annotated[
         list[Annotated[list[Number], Field(min_length=6, max_length=6)]],
-        Field(max_length=STRETCHES),
+        Field(max_length=N_PERIODS),
     ] = Field(
-        description="On a real log, for its intervals: the sums but regret, added over seeds, "
-        "at the end of each stretch of time."
+        default=[],
+        description="Format 1's stand-in for `blocks` on a real log: the running sums but regret, "
+        "added over seeds, at the end of each period.",
     )
 
     @property
     def scores(self) -> Floats:
         """In the order of the seeds."""
         return np.array([each.score for each in sorted(self.results, key=lambda each: each.seed)])
-
-    @property
-    def speed(self) -> float:
-        """Rounds a second. The median, since the first run in a process loads kernels."""
-        return float(np.median([each.steps / each.seconds for each in self.results]))
 
 
 def schema() -> dict[str, Any]:
@@ -167,7 +181,11 @@ def schema() -> dict[str, Any]:
 
 
 def place_of(env_id: str, entry: Entry, folder: Path) -> Path:
+    return folder / "submissions" / env_id / f"{slug_of(entry)}.json"
+
+
+def slug_of(entry: Entry) -> str:
     """Any name makes a safe file name, and no two entries share one."""
     words = re.findall(r"[a-z0-9]+", entry.name.lower())
     tag = hashlib.sha256("\n".join(entry.key).encode()).hexdigest()[:8]
-    return folder / "submissions" / env_id / f"{'-'.join([*words[:6], tag])}.json"
+    return "-".join([*words[:6], tag])

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any, Literal
-
-from matplotlib.axes import Axes
+from typing import Any
 
 _DOTTED, _DASHED, _DASH_DOT, _LONG = (0, (1, 1.5)), (0, (4, 2)), (0, (5, 2, 1, 2)), (0, (8, 2))
 
@@ -48,28 +46,22 @@ _BUILT_IN = {
     "item-ucb": Style("#6699cc", "-", "+"),
     "random": Style("#999999", _DOTTED, "."),
 }
-# Four colours against three shapes: twelve styles, and neighbours differ in both.
-_OTHERS = [
-    Style(color, linestyle, marker)
-    for color, (linestyle, marker) in zip(
-        ["#e6007e", "#6a00f4", "#00b32c", "#555555"] * 3,
-        [("-", "3"), (_DASHED, "H"), (_DASH_DOT, "2")] * 4,
-        strict=True,
-    )
-]
+# Okabe and Ito's colours, less the yellow, which is faint on white.
+_COLORS = ("#d55e00", "#0072b2", "#009e73", "#000000", "#cc79a7", "#e69f00", "#56b4e9")
+_LINES = ("-", _DASHED, _DASH_DOT, _DOTTED, _LONG)
+_MARKERS = "os^Dv*PX<>phd"
 
 
 def styles(agents: Iterable[str]) -> dict[str, Style]:
-    """Agents that are not built in take the spare styles, in the order of their names."""
-    spare = cycle(_OTHERS)
-    return {agent: _BUILT_IN.get(agent) or next(spare) for agent in sorted(set(agents))}
-
-
-def quiet_frame(axes: Axes, grid: Literal["both", "y"] = "both") -> None:
-    axes.grid(axis=grid, alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def literal(text: str) -> str:
-    """Text that matplotlib shows as it is: not as mathematics, nor hidden from a legend."""
-    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
+    """Agents without a style of their own get, in order, a line and marker that no other has."""
+    looks = {agent: _BUILT_IN.get(agent) for agent in agents}
+    taken = [look for look in looks.values() if look]
+    shapes = [
+        (_LINES[turn % len(_LINES)], _MARKERS[turn % len(_MARKERS)])
+        for turn in range(len(_LINES) * len(_MARKERS))
+    ]
+    free = [each for each in shapes if each not in [(s.linestyle, s.marker) for s in taken]]
+    free.sort(key=lambda shape: shape[1] in [look.marker for look in taken])
+    colors = sorted(_COLORS, key=lambda color: color in [look.color for look in taken])
+    spare = (Style(color, *shape) for color, shape in zip(cycle(colors), cycle(free)))
+    return {agent: look or next(spare) for agent, look in looks.items()}

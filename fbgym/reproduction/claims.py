@@ -3,8 +3,8 @@
 from functools import partial
 
 from fbgym.reproduction import margins
+from fbgym.reproduction.evidence import N_BINS
 from fbgym.reproduction.plan import AGENTS, ALS, COLIN, FACTORUCB, GOBLIN, NO_GRAPH, PTS
-from fbgym.reproduction.results import N_BINS
 from fbgym.reproduction.verdicts import Claim
 
 CLAIMS = (

@@ -7,15 +7,18 @@ from functools import partial
 from typing import Literal
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from fbgym import checks
+from fbgym.report import figures
 from fbgym.reproduction import tables
+from fbgym.reproduction.evidence import Evidence
 from fbgym.reproduction.plan import Plan
-from fbgym.reproduction.results import Results
 
 RANKING = "ranking"  # asked for like a figure
 RANKED = (("simulator", "diverse"), ("lastfm", "strict"))  # the paper's experiment, and a harder
 
+_WIDTH = 5.2  # inches
 _POPULARITY = "items by popularity, in fifths of all clicks (1 is the most popular)"
 
 
@@ -23,13 +26,38 @@ _POPULARITY = "items by popularity, in fifths of all clicks (1 is the most popul
 class Panel:
     title: str  # {log} stands for the name of the click log
     experiments: tuple[str, ...]
-    numbers: Callable[[Results], pd.DataFrame]
+    numbers: Callable[[Evidence], pd.DataFrame]
     x_label: str
     y_label: str
     kind: Literal["totals", "ratios", "windows", "steps", "categories"]
 
     def title_in(self, plan: Plan) -> str:
         return self.title.format(log=log_name(plan))
+
+    def figure(self, table: pd.DataFrame, title: str) -> Figure:
+        """Draws the table that `numbers` gave."""
+        if self.kind == "ratios":
+            table = table[table["x"] >= figures.NOISY_START * table["x"].max()]
+        parts = list(table.groupby("part", sort=False)) if "part" in table else [("", table)]
+        figure, plots = figures.new_figure(len(parts), _WIDTH, share_y=True, height=3)
+        are_points = self.kind in ("steps", "categories")
+        for axes, (name, part) in zip(plots, parts, strict=True):
+            if are_points:
+                figures.draw_points(axes, part.astype({"x": str}), joined=self.kind == "steps")
+            else:
+                figures.draw_curves(axes, part)
+            figures.label_axes(axes, str(name), self.x_label, self.y_label * (axes is plots[0]))
+        # Room for a typical interval, so that a few wide ones do not flatten the curves.
+        room = 1.2 * (table["high"] - table["mean"]).median()
+        if are_points:
+            plots[0].set_ylim(bottom=0)
+        elif self.kind != "totals" and room > 0:
+            plots[0].set_ylim(table["mean"].min() - room, table["mean"].max() + room)
+        if table["mean"].min() < 0:
+            plots[0].axhline(0, color="black", linewidth=0.6)
+        figure.suptitle(title, fontsize=8)
+        figures.add_legend(figure)
+        return figure
 
 
 PANELS = {

@@ -10,6 +10,8 @@ from fbgym.datasets.locate import locate
 from fbgym.datasets.yahoo.files import find_days
 from fbgym.errors import DataNotFoundError, SettingError
 from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.experiments.design import settings_text
+from fbgym.experiments.running import Condition
 from fbgym.experiments.tuned import tuned_params
 from fbgym.registry import is_built_in
 
@@ -49,12 +51,16 @@ class Experiment:
     configs: Sequence[AgentConfig]
     n_seeds: int
 
+    @property
+    def conditions(self) -> list[Condition]:
+        return [Condition(self.task, config, range(self.n_seeds)) for config in self.configs]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     experiments: Mapping[str, Experiment]
     left_out: Mapping[str, str]  # the reason for each experiment that cannot be run
-    guests: Sequence[str] = ()  # the labels of agents beyond the paper's
+    extra_agents: Sequence[str] = ()  # the labels of agents beyond the paper's
     yahoo_days: Sequence[int] = ()  # of the real log; none if the simulated one stands in
     quick: bool = False
     tuned: bool = True
@@ -66,25 +72,25 @@ class Plan:
 
 def make_plan(
     names: Iterable[str],
-    guests: Sequence[AgentConfig] = (),
+    extra_agents: Sequence[AgentConfig] = (),
     *,
     quick: bool = False,
     tuned: bool = True,
 ) -> Plan:
     """At full size, a run is the very one that `fbgym compare ENV --tuned` makes and stores."""
     wanted = sorted(set(names), key=list(SIZES).index)
-    guests = [guest for guest in guests if guest.label not in AGENTS]
+    extra_agents = [extra for extra in extra_agents if extra.label not in AGENTS]
     left_out = _without_lastfm([name for name in wanted if SIZES[name][0].startswith("LastFM")])
     days = [file.day for file in find_days() if file.day > 1]  # the first day is for tuning
     days = days[:1] if quick else days
     return Plan(
         experiments={
-            name: _experiment(name, guests, days, quick, tuned)
+            name: _experiment(name, extra_agents, days, quick, tuned)
             for name in wanted
             if name not in left_out
         },
         left_out=left_out,
-        guests=[guest.label for guest in guests],
+        extra_agents=[extra.label for extra in extra_agents],
         yahoo_days=days,
         quick=quick,
         tuned=tuned,
@@ -101,7 +107,7 @@ def with_widths(agent: str, widths: Widths) -> AgentConfig:
 
 
 def _variant(agent: str, own: Mapping[str, Any]) -> AgentConfig:
-    return AgentConfig(agent, own, " ".join([agent, *(f"{key}={own[key]}" for key in own)]))
+    return AgentConfig(agent, own, f"{agent} {settings_text(own)}".rstrip())
 
 
 def _without_lastfm(names: Sequence[str]) -> dict[str, str]:
@@ -114,10 +120,10 @@ def _without_lastfm(names: Sequence[str]) -> dict[str, str]:
 
 
 def _experiment(
-    name: str, guests: Sequence[AgentConfig], days: Sequence[int], quick: bool, tuned: bool
+    name: str, extra_agents: Sequence[AgentConfig], days: Sequence[int], quick: bool, tuned: bool
 ) -> Experiment:
     env_id, n_seeds, quick_horizon = SIZES[name]
-    configs = [_tuned(each, env_id) if tuned else each for each in _entrants(name, guests)]
+    configs = [_tuned(each, env_id) if tuned else each for each in _configs(name, extra_agents)]
     arguments: dict[str, Any] = {"hidden": "bottom"} if name == "bottom" else {}
     if quick:
         n_seeds, arguments["horizon"] = QUICK_SEEDS, quick_horizon
@@ -126,14 +132,14 @@ def _experiment(
     return Experiment(Task(env_id, arguments), configs, n_seeds)
 
 
-def _entrants(name: str, guests: Sequence[AgentConfig]) -> list[AgentConfig]:
+def _configs(name: str, extra_agents: Sequence[AgentConfig]) -> list[AgentConfig]:
     if name in ("top", "bottom"):
         return [AgentConfig(GOBLIN), *map(with_dimension, DIMENSIONS)]
     if name == "widths":
         agents = FACTORUCB, NO_GRAPH
         varied = (with_widths(agent, widths) for agent in agents for widths in (THEORY, *GRID))
         return [*map(AgentConfig, agents), *varied]
-    return [*map(AgentConfig, AGENTS), *guests]
+    return [*map(AgentConfig, AGENTS), *extra_agents]
 
 
 def _tuned(config: AgentConfig, env_id: str) -> AgentConfig:

@@ -1,23 +1,25 @@
 """The report: one Markdown file, beside its figures and the numbers behind them."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
 from fbgym.experiments.evaluate import run_table
-from fbgym.experiments.statistics import Estimate, cautions, standings
-from fbgym.leaderboard.documents import write_text
-from fbgym.report.table import Table, cells, escaped, markdown_table
-from fbgym.report.text import check_made_by, digits_for, interval, number, write_csv
+from fbgym.experiments.ranking import Standing
+from fbgym.experiments.statistics import Estimate, mean_estimate
+from fbgym.experiments.summary import cautions, summarise
+from fbgym.report.figures import save_figure
+from fbgym.report.scores import digits_of, rank_texts
+from fbgym.report.table import Table, cells, escaped
+from fbgym.report.text import check_made_by, digits_for, with_interval, write_csv, write_text
 from fbgym.reproduction.claims import CLAIMS
-from fbgym.reproduction.drawing import save_figure
+from fbgym.reproduction.evidence import N_PERIODS, Evidence
 from fbgym.reproduction.panels import EVERYTHING, PANELS, RANKED, RANKING
 from fbgym.reproduction.plan import Plan
-from fbgym.reproduction.ranking import ranking_table, what_changes
-from fbgym.reproduction.results import N_STRETCHES, Results
 from fbgym.reproduction.verdicts import Judgement, Margin, Verdict, judge
 
 REPORT = "report.md"
@@ -25,38 +27,39 @@ _MADE = "<!-- Made by `fbgym reproduce`"
 # The first line of a report that has every figure, at full size, with the tuned settings.
 WHOLE = f"{_MADE}: the whole reproduction. -->"
 _PART = f"{_MADE}: not the whole reproduction. -->"
+_CLEARLY = "clearly ahead of all others"
 
 
 def check_folder(folder: Path) -> None:
     check_made_by("fbgym reproduce", folder / REPORT)
 
 
-def judge_claims(results: Results, figures: Sequence[str]) -> list[Judgement]:
-    return [judge(claim, results) for claim in CLAIMS if claim.figure in figures]
+def judge_claims(evidence: Evidence, figures: Sequence[str]) -> list[Judgement]:
+    return [judge(claim, evidence) for claim in CLAIMS if claim.figure in figures]
 
 
-def write_report(results: Results, figures: Sequence[str], folder: Path) -> Path:
-    plan, judgements = results.plan, judge_claims(results, figures)
-    whole = plan.tuned and not (plan.quick or plan.guests or results.left_out)
+def write_report(evidence: Evidence, figures: Sequence[str], folder: Path) -> Path:
+    plan, judgements = evidence.plan, judge_claims(evidence, figures)
+    whole = plan.tuned and not (plan.quick or plan.extra_agents or evidence.left_out)
     parts = [
         WHOLE if whole and set(figures) == set(EVERYTHING) else _PART,
         "# Factorization Bandits for Interactive Recommendation, reproduced",
-        *map(escaped, [*limits(results), tally(judgements)]),
+        *map(escaped, [*limits(evidence), tally(judgements)]),
     ]
     for name in (figure for figure in figures if figure in PANELS):
-        parts += _figure(results, name, folder)
+        parts += _figure(evidence, name, folder)
     if RANKING in figures:
-        parts += _ranking(results, folder)
+        parts += _ranking(evidence, folder)
     if judgements:
         parts += _claims(judgements, folder)
-    _write_runs(results, folder / "scores.csv")
+    _write_runs(evidence, folder / "scores.csv")
     write_text(folder / REPORT, "\n\n".join(filter(None, parts)) + "\n")
     return folder / REPORT
 
 
-def limits(results: Results) -> Iterator[str]:
+def limits(evidence: Evidence) -> Iterator[str]:
     """What a reader must know before any number."""
-    plan = results.plan
+    plan = evidence.plan
     if plan.quick:
         yield (
             "This is a quick reproduction, with short runs on few seeds. "
@@ -72,10 +75,10 @@ def limits(results: Results) -> Iterator[str]:
             )
         elif plan.tuned:
             yield "On Yahoo's log the agents have the settings tuned on the simulated log."
-    yield from (f"Left out: {reason}" for reason in dict.fromkeys(results.left_out.values()))
-    for name, failures in results.failures.items():
-        of_guests = {each.agent: each for each in failures if each.agent in plan.guests}
-        for failure in of_guests.values():
+    yield from (f"Left out: {reason}" for reason in dict.fromkeys(evidence.left_out.values()))
+    for name, failures in evidence.failures.items():
+        of_extra = {each.agent: each for each in failures if each.agent in plan.extra_agents}
+        for failure in of_extra.values():
             yield f"Left out of {plan.experiments[name].task.env_id}: {failure}."
 
 
@@ -85,17 +88,19 @@ def tally(judgements: Sequence[Judgement]) -> str:
     return f"Verdicts on the paper's claims ({len(judgements)}): {listed}." if judgements else ""
 
 
-def _figure(results: Results, name: str, folder: Path) -> list[str]:
+def _figure(evidence: Evidence, name: str, folder: Path) -> list[str]:
     panel, stem = PANELS[name], f"figure-{name}"
-    title = panel.title_in(results.plan)
+    title = panel.title_in(evidence.plan)
     heading = f"## Figure {name}: {title}"
-    if reason := results.why_missing(panel.experiments):
+    if reason := evidence.why_missing(panel.experiments):
         return [heading, escaped(f"Left out: {reason}")]
-    table = panel.numbers(results)
+    table = panel.numbers(evidence)
     write_csv(table, folder / f"{stem}.csv")
-    save_figure(panel, table, f"{name}. {title}{_warning(results.plan)}", folder / stem)
+    figure = panel.figure(table, f"{name}. {title}{_warning(evidence.plan)}")
+    for kind in ("png", "pdf"):
+        save_figure(figure, folder / f"{stem}.{kind}")
     links = f"[PDF]({stem}.pdf), [CSV]({stem}.csv)"
-    caption = escaped(_caption(results, panel.experiments))
+    caption = escaped(_caption(evidence, panel.experiments))
     return [heading, f"![Figure {name}]({stem}.png)", f"{caption}\n{links}"]
 
 
@@ -104,16 +109,16 @@ def _warning(plan: Plan) -> str:
     return f"\n({', '.join(words)})" if words else ""
 
 
-def _caption(results: Results, experiments: Sequence[str]) -> str:
-    runs = [run for name in experiments for run in results.runs[name]]
+def _caption(evidence: Evidence, experiments: Sequence[str]) -> str:
+    runs = [run for name in experiments for run in evidence.runs[name]]
     ids = " and ".join(dict.fromkeys(run.env_id for run in runs))
     how = f"means and 95% intervals over {len({run.seed for run in runs})} seeds"
     if runs[0].real_log:
-        how = f"one replay; 95% intervals, where shown, are over {N_STRETCHES} stretches of time"
-    return " ".join([f"{ids}: {how}.", *cautions(runs)])
+        how = f"one replay; 95% intervals, where shown, are over {N_PERIODS} periods of time"
+    return " ".join([f"{ids}: {how}.", *cautions(list(map(summarise, runs)))])
 
 
-def _ranking(results: Results, folder: Path) -> list[str]:
+def _ranking(evidence: Evidence, folder: Path) -> list[str]:
     parts = [
         "## The ranking on harder tasks",
         "On the paper's simulator all users want the same things; on SyntheticDiverse-v0 they "
@@ -122,31 +127,62 @@ def _ranking(results: Results, folder: Path) -> list[str]:
     ]
     tables = []
     for pair in RANKED:
-        if reason := results.why_missing(pair):
+        if reason := evidence.why_missing(pair):
             parts.append(escaped(f"Left out: {reason}"))
             continue
-        tables += [ranking_table(results, name) for name in pair]
-        before, after = (_places(results, name) for name in pair)
+        by_task = {evidence.runs[name][0].env_id: evidence.standings(name) for name in pair}
+        tables += [
+            {"env": env_id, "rank": each.rank, "agent": each.agent, **vars(each.score)}
+            for env_id, ranked in by_task.items()
+            for each in ranked
+        ]
+        (first, before), (second, after) = ((key, _places(own)) for key, own in by_task.items())
         rows = [[agent, *before[agent], *after.get(agent, ("", "failed"))] for agent in before]
-        first, second = (results.runs[name][0].env_id for name in pair)
-        metric = results.runs[pair[0]][0].metric
+        metric = evidence.runs[pair[0]][0].metric
         parts += [
             f"{metric.name.capitalize()} ({metric.direction}), with 95% intervals:",
             _table(["Agent", "Rank", first, "Rank", second], rows),
-            escaped("From short runs only. " * results.plan.quick + what_changes(results, *pair)),
+            escaped(
+                "From short runs only. " * evidence.plan.quick + what_changes(*by_task.values())
+            ),
         ]
     if tables:
-        write_csv(pd.concat(tables), folder / "ranking.csv")
+        write_csv(pd.DataFrame(tables), folder / "ranking.csv")
         parts.append("[CSV](ranking.csv)")
     return parts
 
 
-def _places(results: Results, experiment: str) -> dict[str, tuple[str, str]]:
-    ranked = standings(results.runs[experiment])
-    digits = digits_for(abs(ranked[0].score.mean))
+def what_changes(papers: Sequence[Standing], harder: Sequence[Standing]) -> str:
+    """Who leads on each task, and who falls behind an agent that it beat on the paper's."""
+    said, before, overtaken = [], _clear_leads(papers), defaultdict(list)
+    for ranked in papers, harder:
+        first, *level = [each.agent for each in ranked if each.is_best] or [""]
+        how = f"but not clearly ahead of {', '.join(level)}" if level else _CLEARLY
+        verdict = f"{first} is first, {how}" if first else "the runs are too few to rank"
+        said.append(f"On {ranked[0].sample.runs[0].env_id}, {verdict}.")
+    for agent, rival in _clear_leads(harder):
+        if (rival, agent) in before:
+            overtaken[rival].append(agent)
+    falls = [f"{rival} falls behind {', '.join(agents)}" for rival, agents in overtaken.items()]
+    change = "; ".join(falls) or "no clear lead is reversed"
+    return " ".join([*said, f"From the first to the second, {change}."])
+
+
+def _clear_leads(ranked: Sequence[Standing]) -> list[tuple[str, str]]:
+    """The pairs whose paired 95% interval excludes 0, with the better agent first."""
+    pairs = combinations([each for each in ranked if each.rank], 2)
+    return [
+        (a.agent, b.agent)
+        for a, b in pairs
+        if mean_estimate(a.sample.minus(b.sample)).excludes_zero
+    ]
+
+
+def _places(ranked: Sequence[Standing]) -> dict[str, tuple[str, str]]:
+    ranks, digits = rank_texts([each.rank for each in ranked]), digits_of(ranked)
     return {
-        standing.agent: (str(rank), _shown(standing.score, digits))
-        for rank, standing in enumerate(ranked, 1)
+        each.agent: (rank, _shown(each.score, digits))
+        for rank, each in zip(ranks, ranked, strict=True)
     }
 
 
@@ -165,7 +201,8 @@ def _claims(judgements: Sequence[Judgement], folder: Path) -> list[str]:
         "## The paper's claims",
         "A claim is a set of paired margins, which must be above 0 unless other bounds are given. "
         "It holds if every 95% interval is within its bounds, does not hold if one is wholly "
-        "outside, and is undecided otherwise.",
+        "outside, and is undecided otherwise. The claims are about the paper's own data sets, so "
+        "these intervals cover the seeds and not other users.",
         _table(["Figure", "Claim", "Verdict", "Weakest margin (95% interval)"], rows),
         "[Every margin](claims.csv), [every run's score and settings](scores.csv)",
     ]
@@ -190,13 +227,13 @@ def _bounds(margin: Margin) -> str:
 
 
 def _shown(estimate: Estimate, digits: int) -> str:
-    return f"{number(estimate.mean, digits)} ({interval(estimate, digits)})".replace("-", "−")
+    return with_interval(estimate, digits).replace("-", "−")
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return markdown_table(Table("", headings, [cells(*row) for row in rows]))
+    return Table("", headings, [cells(*row) for row in rows]).markdown()
 
 
-def _write_runs(results: Results, path: Path) -> None:
-    tables = [run_table(runs).assign(experiment=name) for name, runs in results.runs.items()]
+def _write_runs(evidence: Evidence, path: Path) -> None:
+    tables = [run_table(runs).assign(experiment=name) for name, runs in evidence.runs.items()]
     write_csv(pd.concat(tables) if tables else run_table([]), path)

@@ -10,22 +10,22 @@ import numpy as np
 import pandas as pd
 
 from fbgym.arrays import Floats
+from fbgym.envs.metrics import Totals
 from fbgym.execution.jobs import Run
-from fbgym.execution.score import Totals
 from fbgym.experiments.statistics import mean_estimate
-from fbgym.report.curves import curve_table, mean_curve
+from fbgym.report.figures import curve_table, mean_curve
 from fbgym.reproduction import plan
-from fbgym.reproduction.results import Results
+from fbgym.reproduction.evidence import Evidence
 
 
-def learning_curves(experiment: str, results: Results) -> pd.DataFrame:
-    return curve_table(results.runs[experiment])
+def learning_curves(experiment: str, evidence: Evidence) -> pd.DataFrame:
+    return curve_table(evidence.standings(experiment))
 
 
-def dimensions(results: Results) -> pd.DataFrame:
+def dimensions(evidence: Evidence) -> pd.DataFrame:
     rows = [
         {"part": f"{hidden} five components hidden", "agent": agent, "x": dimension}
-        | _estimate(results.scores(hidden, label))
+        | _estimate(evidence.scores(hidden, label))
         for hidden in ("top", "bottom")
         for dimension in plan.DIMENSIONS
         for agent, label in [
@@ -36,32 +36,29 @@ def dimensions(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def widths(results: Results) -> pd.DataFrame:
+def widths(evidence: Evidence) -> pd.DataFrame:
     rows = []
     for agent in (plan.FACTORUCB, plan.NO_GRAPH):
         labels = {
             f"{pair[0]}, {pair[1]}": plan.with_widths(agent, pair).label for pair in plan.GRID
         }
-        labels["tuned" if results.plan.tuned else "default"] = agent
+        labels["tuned" if evidence.plan.tuned else "default"] = agent
         labels["theory"] = plan.with_widths(agent, plan.THEORY).label
         rows += [
-            {"agent": agent, "x": name} | _estimate(results.scores("widths", label))
+            {"agent": agent, "x": name} | _estimate(evidence.scores("widths", label))
             for name, label in labels.items()
         ]
     return pd.DataFrame(rows)
 
 
-def warm_minus_cold(data: str, curve: Callable[[Run], Floats], results: Results) -> pd.DataFrame:
-    """Both starts score the same rounds, so their runs have the same marks."""
-    cold, warm = (results.by_agent(f"{data}-{start}") for start in ("cold", "warm"))
+def warm_minus_cold(data: str, curve: Callable[[Run], Floats], evidence: Evidence) -> pd.DataFrame:
+    """Both starts score the same rounds, so their runs have the same checkpoints."""
+    cold, warm = (evidence.by_agent(f"{data}-{start}") for start in ("cold", "warm"))
     parts = []
     for agent in (agent for agent in cold if agent in warm):
         pairs = zip(warm[agent], cold[agent], strict=True)
-        curves = [(a.marks[:, 0], curve(a) - curve(b)) for a, b in pairs]
-        # Each simulated world has its own testing group, and so its own number of rounds.
-        x = min((x for x, _ in curves), key=lambda x: x[-1])
-        gains = np.array([np.interp(x, *own) for own in curves])
-        parts.append(mean_curve(agent, x.astype(int), gains))
+        gains = [np.array([a.marks[:, 0], curve(a) - curve(b)]) for a, b in pairs]
+        parts.append(mean_curve(agent, gains))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -73,15 +70,15 @@ def reward_so_far(run: Run) -> Floats:
     return np.asarray(Totals(*run.marks.T).reward)
 
 
-def by_popularity(experiment: str, measure: str, results: Results) -> pd.DataFrame:
-    return _summary(results.popularity(experiment), "bin", measure)
+def by_popularity(experiment: str, measure: str, evidence: Evidence) -> pd.DataFrame:
+    return _summary(evidence.popularity(experiment), "bin", measure)
 
 
-def improvement(results: Results) -> pd.DataFrame:
-    shown = [plan.FACTORUCB, plan.NO_GRAPH, plan.COLIN, *results.plan.guests]
+def improvement(evidence: Evidence) -> pd.DataFrame:
+    shown = [plan.FACTORUCB, plan.NO_GRAPH, plan.COLIN, *evidence.plan.extra_agents]
     parts = []
     for start in ("cold", "warm"):
-        table = results.improvement(f"lastfm-{start}")
+        table = evidence.improvement(f"lastfm-{start}")
         table = table[table["agent"].isin(shown)].assign(
             share=lambda rows: rows["share"].map("{:.0%}".format),
             better=lambda rows: 100 * rows["better"],

@@ -9,8 +9,8 @@ import numpy as np
 
 from fbgym.arrays import Floats
 from fbgym.experiments.statistics import Estimate, mean_estimate
+from fbgym.reproduction.evidence import Evidence
 from fbgym.reproduction.panels import PANELS
-from fbgym.reproduction.results import Results
 
 
 class Verdict(StrEnum):
@@ -52,7 +52,7 @@ class Margin:
 class Claim:
     figure: str
     text: str
-    margins: Callable[[Results], Iterable[Margin]]
+    margins: Callable[[Evidence], Iterable[Margin]]
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,14 @@ class Judgement:
     remark: str = ""  # why the verdict is not the one that the margins give
 
 
-def judge(claim: Claim, results: Results) -> Judgement:
+def judge(claim: Claim, evidence: Evidence) -> Judgement:
     """A claim gets the verdict of its weakest margin, if these runs can decide it at all."""
-    experiments, plan = PANELS[claim.figure].experiments, results.plan
+    experiments, plan = PANELS[claim.figure].experiments, evidence.plan
     if any(name in plan.left_out for name in experiments):
         return Judgement(claim, Verdict.NO_DATA)
-    if results.why_missing(experiments):
+    if evidence.why_missing(experiments):
         return Judgement(claim, Verdict.UNDECIDED, remark="A run failed.")
-    margins = sorted(claim.margins(results), key=Margin.strength)
+    margins = sorted(claim.margins(evidence), key=Margin.strength)
     shown = margins[0].verdict
     if experiments[0].startswith("yahoo") and not plan.yahoo_days:
         seen = "too short to tell" if plan.quick else shown

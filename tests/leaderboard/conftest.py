@@ -8,13 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.r6a import simulate_day
 from fbgym.cli.app import main
 from fbgym.execution.executor import Executor
-from fbgym.execution.jobs import AgentConfig, Job
+from fbgym.execution.jobs import AgentConfig
+from fbgym.experiments.running import Condition, play
 from fbgym.leaderboard import references
-from fbgym.leaderboard.boards import BOARDS, SEEDS
+from fbgym.leaderboard.boards import BOARDS, SEEDS, WholeLog
+from fbgym.leaderboard.entries import entry_of, submission_of
 from fbgym.leaderboard.submission import place_of
-from fbgym.leaderboard.submit import entry_of, submission_of
 from tests.leaderboard.players import HORIZON, WORLD
 
 TINY = {
@@ -63,15 +65,14 @@ def fbgym(monkeypatch, capsys):
 @functools.cache
 def _played(env_id, agent, params):
     board, config = BOARDS[env_id], AgentConfig(agent, json.loads(params))
-    task = board.task()
-    runs = Executor().run([Job(task, config, seed) for seed in SEEDS])
-    entry = entry_of(board, config, "Tester", tuning_runs=0)
-    return submission_of(entry, agent, references.environment_here(board), runs, "a test")
+    [played] = play([Condition(board.task(), config, SEEDS)], Executor())
+    entry = entry_of(config, "Tester", {"runs": 0, "source": "declared"})
+    return submission_of(entry, agent, references.environment_here(board), played.runs, "a test")
 
 
 @pytest.fixture
 def submitted(tiny):
-    """Files an honest submission under ./leaderboards, without starting a worker."""
+    """Writes an honest submission under ./leaderboards. Its runs are played only once."""
 
     def submit(
         player="Averager", env_id="SyntheticFactor-v0", name=None, author="Tester", **params
@@ -83,6 +84,21 @@ def submitted(tiny):
         return path
 
     return submit
+
+
+@pytest.fixture
+def real_log(tmp_path, monkeypatch):
+    """Shrinks Yahoo's board to a small file of its format, and gives the board."""
+    for day in (1, 2):
+        simulate_day(day, 30_000 if day > 1 else 3000).write(tmp_path / "log", level=1)
+    monkeypatch.setenv("FBGYM_DATA", str(tmp_path / "log"))
+    board = replace(
+        BOARDS["YahooReplay-v0"],
+        env_kwargs={"days": [2], "n_groups": 3},
+        whole_log=WholeLog(range(29_000, 30_001), range(100), "two days"),
+    )
+    monkeypatch.setitem(BOARDS, board.env_id, board)
+    return board
 
 
 @pytest.fixture

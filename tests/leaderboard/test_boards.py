@@ -3,21 +3,17 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from benchmarks.r6a import simulate_day
+import fbgym as package
 from fbgym.envs.fingerprint import source_of
+from fbgym.envs.levels import score_levels
 from fbgym.errors import DataError
-from fbgym.execution.executor import Executor
-from fbgym.execution.jobs import AgentConfig, Job
-from fbgym.experiments.statistics import score_estimate
-from fbgym.leaderboard.boards import BOARDS, SEEDS, WholeLog
+from fbgym.leaderboard.boards import BOARDS
+from fbgym.leaderboard.entries import sample_of
 from fbgym.leaderboard.folder import SCHEMA, check_files
-from fbgym.leaderboard.ranking import estimate
-from fbgym.leaderboard.references import environment_here, limits_of, reference_of
+from fbgym.leaderboard.references import environment_here, reference_of
 from fbgym.leaderboard.submission import Submission, schema
-from fbgym.leaderboard.submit import entry_of, submission_of
 from fbgym.leaderboard.verify import faults_of
 
 PUBLISHED = Path(__file__).parents[2] / "leaderboards"
@@ -34,7 +30,10 @@ def test_a_board_plays_the_rounds_that_are_pinned_for_it(env_id, public_data):
     assert reference.environment.kwargs == board.env_kwargs
     source = source_of(board.task().make(9))
     assert source.metric == board.metric
-    assert dict(limits_of(source, 9)) == pytest.approx(dict(reference.limits[9]), abs=1e-2)
+    levels, limits = score_levels(source, 9), reference.limits[9]
+    assert (levels.rounds, levels.baseline, levels.highest) == pytest.approx(
+        (limits.rounds, limits.baseline, limits.highest), abs=1e-2
+    )
 
 
 def test_the_limits_bound_an_agent_that_always_picks_the_worst(tiny):
@@ -74,37 +73,33 @@ def test_the_open_bandit_sample_is_refused(public_data):
         environment_here(BOARDS["OpenBanditReplay-v0"])
 
 
-def test_a_real_log_is_checked_by_its_size_and_has_intervals_over_time(tmp_path, monkeypatch):
-    days = [simulate_day(day, 3000).write(tmp_path / "log", level=1) for day in (1, 2)]
-    arguments = {"days": [2], "n_groups": 3, "data_dir": str(tmp_path / "log")}
-    real = replace(BOARDS["YahooReplay-v0"], env_kwargs=arguments)
-    with pytest.raises(DataError, match="needs all ten days"):
-        environment_here(real)
-    board = replace(real, whole_log=WholeLog(range(2900, 3001), range(100), "two days"))
-    monkeypatch.setitem(BOARDS, board.env_id, board)
-    task, runs, submissions = board.task(), [], []
-    for agent in ("random", "item-ucb"):
-        runs.append(Executor().run([Job(task, AgentConfig(agent), seed) for seed in SEEDS]))
-        entry = entry_of(board, AgentConfig(agent), "A")
-        submissions.append(submission_of(entry, agent, environment_here(board), runs[-1], "a test"))
-    one, other = submissions
+def test_a_real_log_is_checked_by_its_size_and_has_intervals_over_time(
+    real_log, tmp_path, monkeypatch
+):
+    agents, env_id = ["random", "item-ucb"], real_log.env_id
+    paths = package.submit(agents, env_id, "A", into=tmp_path, store=tmp_path)
+    one, other = map(Submission.read, paths)
     assert faults_of(one) == []
-    # The stretches end a few rounds from where `compare` ends them.
-    for ours, theirs in [
-        (estimate(one), score_estimate(runs[0])),
-        (estimate(one, other), score_estimate(*runs)),
-    ]:
-        assert ours.mean == pytest.approx(theirs.mean)
-        assert ours.high - ours.low == pytest.approx(theirs.high - theirs.low, rel=0.3)
-    doubled = (2 * np.array(one.stretches)).tolist()
-    assert "do not add up" in faults_of(one.model_copy(update={"stretches": doubled}))[0]
+    compared = package.compare(agents, env_id, env_kwargs=real_log.env_kwargs, store=tmp_path)
+    [expected] = [each.score for each in compared.standings[env_id] if each.agent == "item-ucb"]
+    assert vars(sample_of(other).estimate) == pytest.approx(vars(expected))
+
+    # Format 1 held running sums over all the seeds.
+    pooled = sum(result.block_totals() for result in other.results).cumsum(axis=0)[:, :-1]
+    results = [result.model_copy(update={"blocks": []}) for result in other.results]
+    old = other.model_copy(update={"format": 1, "results": results, "stretches": pooled.tolist()})
+    assert faults_of(old) == []
+    assert vars(sample_of(old).estimate) == pytest.approx(vars(expected), rel=0.15)
+    assert "do not add up" in faults_of(old.model_copy(update={"stretches": 2 * pooled}))[0]
 
     elsewhere = other.environment.model_copy(update={"data": "0" * 32})
-    one.write(tmp_path / "one.json")
-    other.model_copy(update={"environment": elsewhere}).write(tmp_path / "other.json")
-    assert "different data" in check_files(dict.fromkeys(sorted(tmp_path.glob("*.json"))))[1][0]
-    days[0].unlink()
+    other.model_copy(update={"environment": elsewhere}).write(paths[1])
+    assert "different data" in check_files(dict.fromkeys(paths))[1][0]
+    whole = replace(real_log.whole_log, rounds=range(10**6, 10**7))
+    with pytest.raises(DataError, match="needs two days"):
+        environment_here(replace(real_log, whole_log=whole))
+    min((tmp_path / "log").iterdir()).unlink()
     with pytest.raises(DataError, match="Day 1 is missing"):
-        environment_here(board)
-    monkeypatch.setitem(BOARDS, board.env_id, real)
+        environment_here(real_log)
+    monkeypatch.setitem(BOARDS, env_id, replace(real_log, whole_log=whole))
     assert "is a sample or another log" in faults_of(one)[0]

@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 import fbgym as package
-from fbgym.execution.jobs import AgentConfig
 from fbgym.experiments import tuned
 from fbgym.leaderboard import provenance
 from fbgym.leaderboard.boards import BOARDS
+from fbgym.leaderboard.entries import sample_of
 from fbgym.leaderboard.provenance import code_of
 from fbgym.leaderboard.submission import Submission
-from fbgym.leaderboard.submit import entry_of
+from tests.leaderboard.players import Averager
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -38,7 +38,7 @@ def test_a_newcomer_submits_a_file_from_the_runs_that_compare_stored(fbgym, tmp_
     done = fbgym(*SUBMIT, *agents, "--tuning-runs", 7)
     assert (done.status, len(runs), stamps("results/runs/*")) == (0, 20, runs)
     assert "in no commit or package" in done.out
-    path, _ = filed = sorted(Path("leaderboards/submissions/SyntheticFactor-v0").iterdir())
+    path, _ = files = sorted(Path("leaderboards/submissions/SyntheticFactor-v0").iterdir())
     submission, text = Submission.read(path), path.read_text("utf-8")
     entry = submission.entry
     assert (entry.key, entry.code.agent) == (("Averager explore=0.2", "Zoë"), "mine.py:Averager")
@@ -52,11 +52,11 @@ def test_a_newcomer_submits_a_file_from_the_runs_that_compare_stored(fbgym, tmp_
         assert private not in text
     assert fbgym("verify", path, "--rerun", "--workers", 1).status == 0
 
-    before = [each.read_bytes() for each in filed]
+    before = [each.read_bytes() for each in files]
     assert fbgym(*SUBMIT, *agents, "--tuning-runs", 7).out.count("Kept") == 2
     refused = fbgym(*SUBMIT, *agents, "--tuning-runs", 8)
     assert (refused.status, "differs in tuning" in refused.err) == (2, True)
-    assert [each.read_bytes() for each in filed] == before
+    assert [each.read_bytes() for each in files] == before
     assert fbgym(*SUBMIT, *agents, "--tuning-runs", 8, "--replace").status == 0
     assert Submission.read(path).entry.tuning.runs == 8
 
@@ -78,7 +78,10 @@ def test_an_agent_that_fails_gets_no_file_and_costs_the_others_nothing(fbgym, mo
     [
         (["--agent", f"{PLAYERS}:Averager"], "--tuning-runs N"),
         (["--agent", "item-ucb alpha=1"], "--tuning-runs N"),
-        (["--agent", f"{PLAYERS}:Averager note=~/model.bin"], "a path on this machine"),
+        (
+            ["--agent", f"{PLAYERS}:Averager note=~/model.bin", "--tuning-runs", 0],
+            "a path on this machine",
+        ),
         (["--agent", "random", "--agent", "item-ucb", "--name", "same"], "one name"),
         (["--agent", "random", "--name", "x" * 81], "at most 80"),
         (["--agent", "random", "--url", "https://me:secret@example.org/"], "url"),
@@ -95,30 +98,50 @@ def test_an_agent_that_seeds_the_global_generator_from_its_own_is_accepted(fbgym
     assert done.status == 0, done.err
 
 
-def test_tuned_says_that_it_leaves_an_outside_agent_at_its_defaults(fbgym):
-    mine = f"{PLAYERS}:Averager"
-    agents = ("--agent", "random", "--agent", mine, "--agent", f"{mine} explore=0.2", "--tuned")
-    short = ("--seeds", 1, "--env-param", "horizon=20", "--workers", 1)
-    done = fbgym("compare", "SyntheticFactor-v0", *agents, *short)
-    [note] = [line for line in done.out.splitlines() if "keeps its defaults" in line]
-    assert f'--agent "{mine} NAME=VALUE"' in note
-    assert note in fbgym(*SUBMIT, "--agent", mine, "--tuned", "--tuning-runs", 0).out
+def test_tuned_says_that_an_agent_without_a_space_keeps_its_defaults(fbgym):
+    mine = f"{PLAYERS}:Averager explore=0.2"
+    done = fbgym(*SUBMIT, "--agent", mine, "--tuned", "--tuning-runs", 0)
+    assert f"{mine}: 0 (not tuned: it declares no search_space" in done.out
 
 
 def test_the_tuning_budget_is_the_shipped_one_plus_what_is_declared(monkeypatch):
-    record = {"params": {"alpha": 0.5}, "trials": 20, "seed": 1000}
+    record = {"params": {"alpha": 0.5}, "runs": 20, "seed": 1000}
     monkeypatch.setattr(tuned, "_tasks", lambda: {"SyntheticDiverse-v0": {"item-ucb": record}})
+    agents = ["item-ucb", "item-ucb alpha=0.6", "random"]
+    paths = package.submit(agents, "SyntheticDiverseWarm-v0", "A", tuned=True, tuning_runs=5)
+    submissions = list(map(Submission.read, paths))
+    budgets = [(each.entry.tuning.runs, each.entry.tuning.source) for each in submissions]
+    assert budgets == [(20, "shipped"), (25, "declared"), (0, "shipped")]
+    assert submissions[0].settings.keys() > submissions[0].entry.params.keys()
 
-    def budget(agent, **params):
-        board, config = BOARDS["SyntheticDiverseWarm-v0"], AgentConfig(agent, params)
-        tuning = entry_of(board, config, "A", tuned=True, tuning_runs=5).tuning
-        return tuning.runs, tuning.source
 
-    assert budget("item-ucb", alpha=0.5) == (20, "shipped")
-    assert budget("item-ucb", alpha=0.6) == (25, "declared")
-    assert budget("random") == (0, "shipped")
-    with pytest.raises(ValueError, match="No settings were tuned for linucb"):
-        budget("linucb")
+def test_a_class_is_submitted_from_python_and_can_be_rerun(fbgym):
+    [path] = package.submit(
+        Averager, "SyntheticFactor-v0", "Zoë", tuning_runs=0, defaults_effort="3 runs"
+    )
+    submission = Submission.read(path)
+    assert submission.entry.code.agent == "tests.leaderboard.players:Averager"
+    assert submission.entry.tuning.defaults == "3 runs"
+    assert submission.description.startswith("Picks the best mean")
+    assert "10 of 10 seeds repeat" in fbgym("verify", path, "--rerun", "--workers", 1).out
+    with pytest.raises(package.SettingError, match="cannot be written as JSON"):
+        package.submit((Averager, {"note": len}), "SyntheticFactor-v0", "Zoë", tuning_runs=0)
+
+
+def test_an_entry_is_taken_only_for_the_same_task_seeds_and_settings():
+    task, world = "SyntheticFactor-v0", dict(BOARDS["SyntheticFactor-v0"].env_kwargs)
+    package.submit("item-ucb alpha=0.5", task, "A", tuning_runs=0)
+
+    def compare(agents="item-ucb alpha=0.5", seeds=3, take="leaderboards", **changes):
+        return package.compare(agents, task, seeds, env_kwargs=world | changes, take=take)
+
+    taken = compare({"Rival": "item-ucb alpha=0.5", "Other": "item-ucb"})
+    assert taken.scores().set_index("agent")["taken"].to_dict() == {"Rival": True, "Other": False}
+    assert "†" in taken.table().loc["Rival", task]
+    scores = taken.runs.query("agent == 'Rival'")["score"].tolist()
+    assert scores == pytest.approx(compare(take=None).runs["score"].tolist())
+    for other in compare(seeds=[0, 10]), compare(noise=0.3):
+        assert not other.scores()["taken"].any()
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -156,4 +179,7 @@ def test_one_slow_run_does_not_move_the_speed(submitted, edit):
             result["seconds"] = 0.5 if result["seed"] else 60
 
     path = edit(submitted(), clock)
-    assert Submission.read(path).speed == json.loads(path.read_text())["results"][0]["steps"] * 2
+    assert (
+        sample_of(Submission.read(path)).speed
+        == json.loads(path.read_text())["results"][0]["steps"] * 2
+    )

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.studies.rerun import SPREADS, objections
 from fbgym.leaderboard.boards import BOARDS
-from fbgym.leaderboard.rerun import doubts
+from fbgym.leaderboard.rerun import objections as objections_to
 
 RERUN = ("--rerun", "--workers", 1)
 RECORD = ("--record", "leaderboards/reruns.json")
@@ -39,7 +39,9 @@ EDITS = {
     "Seed 2: its rounds": lambda f: f["results"].__setitem__(2, f["results"][5] | {"seed": 2}),
     "cannot be played": lambda f: f["results"][0].update(seconds=2e-6),
     "Only a real log": lambda f: f.update(stretches=[[1] * 6]),
-    "reads 1": lambda f: f.update(format=2),
+    "reads up to 2": lambda f: f.update(format=3),
+    "not record its settings": lambda f: f.update(settings=None),
+    "groups of users are not": lambda f: f["results"][0].update(blocks=[[1] * 7]),
     "'verified': Extra inputs": lambda f: f.update(verified=True),
     "NaN": lambda f: f["results"][0].update(score=float("nan")),
     "printable": lambda f: f["entry"].update(name="two\nlines"),
@@ -160,8 +162,8 @@ def test_honest_runs_that_share_nothing_but_their_distribution_are_not_accused(s
 def test_one_wild_claim_cannot_hide_in_the_spread_that_it_makes(sign):
     again, fresh = SPREADS["normal"](np.random.default_rng(0), (2, 10))
     claimed = again + sign * 95 * np.eye(10)[3]
-    assert len(list(doubts(claimed, again, fresh, sign))) == 1
-    assert not list(doubts(claimed, again, fresh, -sign))  # claiming too little is no fault
+    assert len(list(objections_to(claimed, again, fresh, sign))) == 1
+    assert not list(objections_to(claimed, again, fresh, -sign))  # claiming too little is no fault
 
 
 def test_a_board_keeps_its_fingerprint_when_the_data_here_is_another(submitted, fbgym, monkeypatch):

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fbgym.envs.source import CLICK_RATE_RATIO, REGRET, REWARD_RATIO
+from fbgym.envs.metrics import CLICK_RATE_RATIO, REGRET, REWARD_RATIO
 from fbgym.execution.jobs import Run
 from fbgym.reproduction import plan, tables
 from fbgym.reproduction.claims import CLAIMS
+from fbgym.reproduction.evidence import Evidence
 from fbgym.reproduction.plan import AGENTS, ALS, COLIN, FACTORUCB, GOBLIN, NO_GRAPH, PTS, Plan
-from fbgym.reproduction.ranking import what_changes
-from fbgym.reproduction.results import Results
+from fbgym.reproduction.report import what_changes
 from fbgym.reproduction.verdicts import Verdict, judge
 
 TIME = np.linspace(0, 1, 101)[1:]
@@ -46,11 +46,11 @@ def runs_of(metric, totals):
 
 
 def results_of(runs, **fields):
-    return Results(Plan(experiments={}, left_out={}, **{"yahoo_days": [2]} | fields), runs)
+    return Evidence(Plan(experiments={}, left_out={}, **{"yahoo_days": [2]} | fields), runs)
 
 
-class Measured(Results):
-    """Results whose per-item and per-user tables follow from the scores."""
+class Measured(Evidence):
+    """Evidence whose per-item and per-user tables follow from the scores."""
 
     def popularity(self, experiment):
         rows = [
@@ -160,7 +160,7 @@ def test_quick_runs_decide_nothing(results):
     assert {judge(claim, quick).verdict for claim in CLAIMS} == {Verdict.UNDECIDED}
 
 
-def test_a_real_log_is_sampled_by_stretches_of_time():
+def test_a_real_log_is_sampled_by_periods_of_time():
     run = made_up(CLICK_RATE_RATIO, PTS, 0, TIME**2, real_log=True)
     scores = results_of({"yahoo": [run]}).scores("yahoo", PTS)
     np.testing.assert_allclose(scores, np.arange(1, 20, 2) / 10)
@@ -180,6 +180,6 @@ def test_the_ranking_names_only_the_leads_that_are_clearly_reversed():
         "simulator": runs_of(REGRET, {FACTORUCB: TIME, COLIN: 2 * TIME, PTS: 3 * TIME}),
         "diverse": runs_of(REGRET, {FACTORUCB: 2 * TIME, COLIN: TIME, PTS: 3 * TIME}),
     }
-    said = what_changes(results_of(runs), "simulator", "diverse")
+    said = what_changes(*map(results_of(runs).standings, runs))
     assert "colin is first, clearly ahead" in said
     assert said.endswith("From the first to the second, factorucb falls behind colin.")

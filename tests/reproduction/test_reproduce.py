@@ -13,6 +13,7 @@ from fbgym.cli.settings import parse_agents
 from fbgym.execution import forked
 from fbgym.execution.jobs import AgentConfig
 from fbgym.experiments import tuned
+from fbgym.experiments.budgets import shipped_choice, with_choice
 from fbgym.reproduction import plan
 from fbgym.reproduction.panels import EVERYTHING, chosen_figures, experiments_of
 from fbgym.reproduction.report import WHOLE
@@ -39,6 +40,7 @@ def played(monkeypatch, tmp_path):
     }
     tunings = {agent: {"params": {}} for agent in (*plan.AGENTS, "linucb")}
     tunings |= {agent: {"params": {"alpha_user": 0.07}} for agent in ("factorucb", "linucb")}
+    tunings = {agent: own | {"runs": 30, "seed": 1000} for agent, own in tunings.items()}
     tasks = {tuned.tuning_task(env_id): tunings for env_id, *_ in sizes.values()}
     jobs, ask = [], forked._Host.ask
 
@@ -156,7 +158,11 @@ def test_full_size_jobs_are_those_of_compare(monkeypatch):
     assert set(whole.experiments) == set(plan.SIZES)
     for name, experiment in whole.experiments.items():
         labels = [config.label for config in experiment.configs]
-        assert experiment.configs == parse_agents(labels, None, experiment.task.env_id)
+        expected = [
+            with_choice(config, shipped_choice(config, experiment.task.env_id))
+            for config in parse_agents(labels)
+        ]
+        assert experiment.configs == expected
         assert experiment.task.env_kwargs == ({"hidden": "bottom"} if name == "bottom" else {})
 
 

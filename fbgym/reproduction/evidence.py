@@ -1,9 +1,10 @@
 """Running a plan, and reading samples from its runs.
 
 A sample is one value for each seed. Seeds do not vary a real log, so there it is one value for
-each of a few equal stretches of time. Samples of two agents are paired, place by place.
+each of a few equal periods of time. Samples of two agents are paired, place by place.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -12,21 +13,21 @@ import numpy as np
 import pandas as pd
 
 from fbgym.arrays import Floats
-from fbgym.execution.executor import Executor, split
+from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import Failure, Run
-from fbgym.execution.score import score_of
-from fbgym.experiments.compare import comparison_jobs
 from fbgym.experiments.history import History, histories_of_runs
 from fbgym.experiments.measures import improved_users, popularity_measures
-from fbgym.experiments.statistics import by_agent
+from fbgym.experiments.ranking import Standing, samples_of, standings
+from fbgym.experiments.running import check, play
+from fbgym.experiments.summary import summarise
 from fbgym.reproduction.plan import PTS, Plan
 
 N_BINS = 5
-N_STRETCHES = 10
+N_PERIODS = 10
 
 
 @dataclass(frozen=True)
-class Results:
+class Evidence:
     plan: Plan
     runs: Mapping[str, Sequence[Run]]  # by experiment; every agent in it has every seed
     left_out: Mapping[str, str] = field(default_factory=dict)
@@ -37,12 +38,18 @@ class Results:
         return next((self.left_out[name] for name in experiments if name in self.left_out), None)
 
     def by_agent(self, experiment: str) -> Mapping[str, list[Run]]:
-        return by_agent(self.runs[experiment])
+        groups = defaultdict(list)
+        for run in self.runs[experiment]:
+            groups[run.agent].append(run)
+        return groups
+
+    def standings(self, experiment: str) -> list[Standing]:
+        return standings(samples_of(map(summarise, self.runs[experiment])))
 
     def scores(self, experiment: str, agent: str, start: float = 0, end: float = 1) -> Floats:
         """A sample of the score over a part of the scored rounds, given as shares of them."""
         runs = self.by_agent(experiment)[agent]
-        edges = np.linspace(start, end, N_STRETCHES + 1 if runs[0].real_log else 2)
+        edges = np.linspace(start, end, N_PERIODS + 1 if runs[0].real_log else 2)
         return np.concatenate([_scores_between(run, edges) for run in runs])
 
     def popularity(self, experiment: str) -> pd.DataFrame:
@@ -68,34 +75,33 @@ class Results:
 
 def carry_out(
     plan: Plan, executor: Executor, on_done: Callable[[Run | Failure], None] = lambda _: None
-) -> Results:
-    """A guest that fails leaves that experiment. If one of the paper's does, all of it is out."""
-    jobs = {
-        name: comparison_jobs(each.task, each.configs, range(each.n_seeds))
-        for name, each in plan.experiments.items()
-    }
+) -> Evidence:
+    """An extra agent that fails leaves that experiment. If one of the paper's fails, the whole
+    experiment is left out."""
+    check([each for own in plan.experiments.values() for each in own.conditions], executor)
     runs, failures, left_out = {}, {}, dict(plan.left_out)
-    for name in jobs:  # one after another, so that runs which they share come from the store
-        finished, failures[name] = split(executor.run(jobs[name], on_done))
-        failed = {failure.agent: failure for failure in reversed(failures[name])}
-        if needed := [failed[agent] for agent in failed if agent not in plan.guests]:
+    # One after another, so that the runs which they share come from the store.
+    for name, experiment in plan.experiments.items():
+        played = play(experiment.conditions, executor, on_done)
+        failures[name] = [failure for each in played for failure in each.failures]
+        if needed := [each for each in failures[name] if each.agent not in plan.extra_agents]:
             left_out[name] = f"{needed[0]}."
         else:
-            runs[name] = [run for run in finished if run.agent not in failed]
-    return Results(plan, runs, left_out, failures)
+            runs[name] = [run for each in played if not each.failures for run in each.runs]
+    return Evidence(plan, runs, left_out, failures)
 
 
 def _scores_between(run: Run, edges: Floats) -> Floats:
     marks = np.vstack([np.zeros(run.marks.shape[1]), run.marks])
     rounds = marks[:, 0]
     totals = np.array([np.interp(edges * rounds[-1], rounds, column) for column in marks.T]).T
-    scores: Floats = score_of(run.metric, np.diff(totals, axis=0))
+    scores: Floats = run.metric.score(np.diff(totals, axis=0))
     return scores
 
 
 def _popularity(histories: Mapping[str, History]) -> Iterator[pd.DataFrame]:
     for agent, history in histories.items():
-        for part in _stretches(history) if history.source.real_log else [history]:
+        for part in _periods(history) if history.source.real_log else [history]:
             yield popularity_measures(part, N_BINS).assign(agent=agent)
 
 
@@ -104,9 +110,9 @@ def _improvement(histories: Mapping[str, History]) -> Iterator[pd.DataFrame]:
         yield improved_users(history, histories[PTS]).assign(agent=agent)
 
 
-def _stretches(history: History) -> Iterator[History]:
-    """The picks of each stretch of time. Popularity stays that of the whole log."""
-    edges = history.rounds.searchsorted(np.linspace(0, history.n_rounds, N_STRETCHES + 1))
+def _periods(history: History) -> Iterator[History]:
+    """The picks of each period of time. Popularity stays that of the whole log."""
+    edges = history.rounds.searchsorted(np.linspace(0, history.n_rounds, N_PERIODS + 1))
     for start, end in pairwise(edges):
         names = "rounds", "users", "items", "rewards", "weights"
         yield replace(history, **{name: getattr(history, name)[start:end] for name in names})

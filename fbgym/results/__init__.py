@@ -1,0 +1,1 @@
+"""Comparisons: making one, showing its results, and keeping them."""
