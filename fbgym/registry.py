@@ -13,6 +13,7 @@ from fbgym import checks
 from fbgym.agent import Agent
 from fbgym.errors import SettingError
 from fbgym.loading import load_module
+from fbgym.origins import origin_of, set_origin
 from fbgym.problem import Problem
 from fbgym.seeding import agent_stream
 
@@ -32,7 +33,11 @@ def make_agent(agent: AgentSpec, problem: Problem, seed: int = 0, **params: Any)
     check_params(agent, params)
     # Compiled routines such as LAPACK's overwrite even a read-only array, so it gets a copy.
     graphs = {name: deepcopy(getattr(problem, name)) for name in ("influence", "adjacency")}
-    return found(replace(problem, **graphs), agent_stream(seed), **params)
+    own = replace(problem, **graphs)
+    built = found(own, agent_stream(seed), **params)
+    for holder in own, built:
+        set_origin(holder, origin_of(problem))
+    return built
 
 
 @functools.cache
