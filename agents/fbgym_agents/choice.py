@@ -68,10 +68,9 @@ def _top_two(scores: Any, mask: Ints) -> tuple[int, float, float]:
         raise ValueError("There must be one score for each slot of the observation's mask")
     best, top, second = -1, -np.inf, -np.inf
     for slot in range(len(scores)):
-        if mask[slot] and scores[slot] > second:
-            second = scores[slot]
-            if second > top:
-                best, top, second = slot, second, top
+        score = scores[slot] if mask[slot] and scores[slot] > -np.inf else -np.inf  # NaN too
+        best = slot if score > top else best
+        top, second = max(top, score), max(second, min(top, score))
     return best, top, second
 
 

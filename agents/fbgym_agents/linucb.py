@@ -44,8 +44,8 @@ class LinUCB(BatchAgent):
         self.models = ridge_models(self._n_models(), problem.n_features, ridge, discount)
 
     def scores(self, obs: Rounds) -> Floats:
-        mean, deviation = self.models.predict(self._model_of(obs), obs["items"], obs["features"])
-        return mean + self.alpha_user * deviation
+        model = self._model_of(obs)
+        return self.models.upper_bounds(model, obs["items"], obs["features"], self.alpha_user)
 
     def _learn(self, obs: Rounds, shown: Any, item: Any, reward: Any) -> None:
         self.models.add(self._model_of(obs), obs["features"][shown], reward)
@@ -106,7 +106,7 @@ class DisjointLinUCB(BatchAgent):
         self._constant = np.ones(1, np.float32)
 
     def scores(self, obs: Rounds) -> Floats:
-        return self.models.upper_bounds(obs["items"], self._context(obs), self.alpha_item)
+        return self.models.disjoint_bounds(obs["items"], self._context(obs), self.alpha_item)
 
     def _learn(self, obs: Rounds, shown: Any, item: Any, reward: Any) -> None:
         self.models.add(item, self._context(obs), reward)

@@ -266,6 +266,8 @@ def test_als_egreedy_has_no_bonus_and_strays_as_often_as_epsilon_says():
     obs, *_ = next(plain.rounds(1))
     strayed = np.mean([agent.act(obs) != agent.scores(obs).argmax() for _ in range(10_000)])
     assert strayed == pytest.approx(0.25 * (1 - 1 / plain.N_SLOTS), abs=0.015)
+    best = np.arange(plain.N_SLOTS) == agent.scores(obs).argmax()
+    assert agent.probabilities(obs) == pytest.approx(0.05 + 0.75 * best)
 
 
 def test_lints_picks_each_slot_as_often_as_the_posterior_makes_it_best():

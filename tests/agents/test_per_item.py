@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import fbgym
 from tests.agents import plain
@@ -34,3 +35,37 @@ def test_linucb_disjoint_is_a_ridge_regression_for_each_item(n_user_features):
         agent.update(obs, action, reward)
         a[obs["items"][action]] += np.outer(x, x)
         b[obs["items"][action]] += reward * x
+
+
+def taught(name, rewards, clicks, **params):
+    """An agent that has seen these rewards of items 0, 1, ..., and a round that offers them."""
+    agent = fbgym.make_agent(name, plain.problem(clicks=clicks), **params)
+    obs = plain.observation(0, [0, 1, 2, -1, -1], np.zeros((plain.N_ITEMS, plain.N_FEATURES)))
+    for slot, own in enumerate(rewards):
+        for reward in own:
+            agent.update(obs, slot, reward)
+    return agent, obs
+
+
+def test_item_greedy_scores_the_shrunk_mean():
+    agent, obs = taught("item-greedy", [[1, 0, 1], [0]], clicks=True, prior_picks=2)
+    assert agent.scores(obs)[:3] == pytest.approx([2 / 5, 0, 0])
+
+
+def test_item_ts_draws_from_the_beta_posterior_of_clicks():
+    agent, obs = taught("item-ts", [[1, 0, 1], [0]], clicks=True, prior_picks=4, prior_mean=0.25)
+    draws = np.array([agent.scores(obs) for _ in range(3000)])
+    for slot, shape in enumerate([(3, 4), (1, 4), (1, 3)]):
+        assert stats.kstest(draws[:, slot], stats.beta(*shape).cdf).pvalue > 1e-3
+
+
+def test_item_ts_draws_from_a_gaussian_in_the_units_of_real_rewards():
+    rewards = [[300.0, 500.0, 400.0], [100.0]]
+    agent, obs = taught("item-ts", rewards, clicks=False, prior_picks=2, alpha=0.5)
+    draws, pooled = np.array([agent.scores(obs) for _ in range(3000)]), np.hstack(rewards)
+    for slot, own in enumerate([*rewards, []]):
+        picks = len(own) + 2
+        posterior = stats.norm(
+            (sum(own) + 2 * pooled.mean()) / picks, pooled.std() / 2 / picks**0.5
+        )
+        assert stats.kstest(draws[:, slot], posterior.cdf).pvalue > 1e-3

@@ -70,7 +70,7 @@ class Fusion(ScoringAgent):
             self._fields,
             self.user_of(obs),
             obs.get("user_features", _NO_FEATURES),
-            obs["items"],
+            self.items_of(obs),
             obs["features"],
             self._clicks,
             self._exploration,

@@ -24,7 +24,7 @@ def sources(influence: Matrix, most_neighbours: int) -> Sources:
     n_users = influence.shape[0]
     step = _BLOCK if isinstance(influence, np.ndarray) else n_users
     blocks = [influence[:, start : start + step].T for start in range(0, n_users, step)]
-    near = sparse.csr_array(sparse.vstack([_heaviest(block, most_neighbours) for block in blocks]))
+    near = sparse.csr_array(sparse.vstack([heaviest(block, most_neighbours) for block in blocks]))
     near.data /= np.repeat(np.sqrt(near.power(2).sum(axis=1)), np.diff(near.indptr))
     both = sparse.hstack([near, sparse.eye_array(n_users, format="csr")], format="csr")
     return Sources(
@@ -32,7 +32,7 @@ def sources(influence: Matrix, most_neighbours: int) -> Sources:
     )
 
 
-def _heaviest(weights: Any, most: int) -> "sparse.csr_array[np.float64]":
+def heaviest(weights: Any, most: int) -> "sparse.csr_array[np.float64]":
     """The largest `most` of each row."""
     kept: sparse.csr_array[np.float64] = sparse.csr_array(weights, copy=True)
     for row in np.flatnonzero(np.diff(kept.indptr) > most):

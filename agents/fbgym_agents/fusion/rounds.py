@@ -121,8 +121,7 @@ def _predict(
 ) -> tuple[Floats, Floats]:
     """For each slot: the mean, its variance and the part that other users share; its context."""
     appeals, priors, scaling = model.appeals, model.appeal_priors, model.item_scaling
-    in_range = items.min() >= -1 and items.max() < len(appeals)
-    if features.shape != (len(items), scaling.shape[1]) or not in_range:
+    if features.shape != (len(items), scaling.shape[1]):
         raise ValueError("The observation's items do not fit the sizes that the Problem gives")
     n_latent = weights.shape[1] - 1 - features.shape[1]
     contexts = np.ones((len(items), weights.shape[1]), np.float32)

@@ -20,9 +20,11 @@ _NOT_FINITE = "The observation's features must be finite numbers"
 def _project(posterior: Floats, context: Floats, gain: Floats) -> tuple[float, float]:
     """The mean and the variance of context · weights. Fills `gain` with posterior @ context."""
     size = len(context)
-    if size == 0:
-        return 0.0, 0.0
-    np.dot(posterior, context, gain)
+    for row in range(size + 1):
+        total = 0.0
+        for column in range(size):
+            total += posterior[row, column] * context[column]
+        gain[row] = total
     variance = 0.0
     for row in range(size):
         variance += gain[row] * context[row]
@@ -54,15 +56,14 @@ def _check_features(features: Floats, size: int) -> None:
     """Of a round or of a batch, before anything is learned from them."""
     if features.shape[-1] != size:
         raise ValueError(_WRONG_SHAPE)
-    for value in features.flat:
-        if not np.isfinite(value):
-            raise ValueError(_NOT_FINITE)
+    if not np.isfinite(features.sum(dtype=np.float64)):
+        raise ValueError(_NOT_FINITE)
 
 
 @kernel
 def add(posteriors: Floats, model: int, context: Floats, reward: float) -> None:
     _check_features(context, posteriors.shape[2])
-    condition(posteriors[model], context.astype(np.float64), reward)
+    condition(posteriors[model], context, reward)
 
 
 @kernel
@@ -73,50 +74,45 @@ def add_each(posteriors: Floats, models: Ints, contexts: Floats, rewards: Floats
 
 
 @kernel
-def _contexts(items: Ints, features: Floats, size: int) -> Floats:
+def _contexts(features: Floats, size: int) -> Floats:
     """(slots, size): the features in double precision, and room for any latent factors."""
-    if len(features) != len(items) or features.shape[1] > size:
-        raise ValueError(_WRONG_SHAPE)
-    contexts = np.empty((len(items), size))
-    for slot in range(len(items)):
+    contexts = np.empty((len(features), size))
+    for slot in range(len(features)):
         for column in range(features.shape[1]):
             contexts[slot, column] = features[slot, column]
     return contexts
 
 
 @kernel
-def _moments(
-    posterior: Floats, items: Ints, contexts: Floats, mean: Floats, deviation: Floats
-) -> None:
+def _bounds(posterior: Floats, items: Ints, contexts: Floats, alpha: float, scores: Floats) -> None:
+    """z · mean + alpha √(zᵀ covariance z) for each row z of `contexts`; −∞ for a padded slot."""
     size = posterior.shape[1]
-    gains = contexts @ posterior[:size]
+    gains = contexts @ posterior.T
     for slot in range(len(items)):
-        estimate = variance = 0.0
+        variance = 0.0
         for column in range(size):
-            estimate += posterior[size, column] * contexts[slot, column]
             variance += gains[slot, column] * contexts[slot, column]
-        mean[slot] = estimate if items[slot] >= 0 else -np.inf
-        deviation[slot] = math.sqrt(max(variance, 0.0))
+        bound = gains[slot, size] + alpha * math.sqrt(max(variance, 0.0))
+        scores[slot] = bound if items[slot] >= 0 else -np.inf
 
 
 @kernel
-def predict(
-    posteriors: Floats, model: int, items: Ints, features: Floats, mean: Floats, deviation: Floats
+def bounds(
+    posteriors: Floats, model: int, items: Ints, features: Floats, alpha: float, scores: Floats
 ) -> None:
     if features.shape != (len(items), posteriors.shape[2]):
         raise ValueError(_WRONG_SHAPE)
-    contexts = _contexts(items, features, features.shape[1])
-    _moments(posteriors[model], items, contexts, mean, deviation)
+    _bounds(posteriors[model], items, _contexts(features, features.shape[1]), alpha, scores)
 
 
 @kernel
-def predict_each(
-    posteriors: Floats, models: Ints, items: Ints, features: Floats, mean: Floats, deviation: Floats
+def bounds_each(
+    posteriors: Floats, models: Ints, items: Ints, features: Floats, alpha: float, scores: Floats
 ) -> None:
     if not len(models) == len(items) == len(features):
         raise ValueError(_WRONG_SHAPE)
     for t in range(len(models)):
-        predict(posteriors, models[t], items[t], features[t], mean[t], deviation[t])
+        bounds(posteriors, models[t], items[t], features[t], alpha, scores[t])
 
 
 @kernel
@@ -285,21 +281,20 @@ def factor_bounds(
 ) -> None:
     """z·φ + α_u √(zᵀ Cov(φ) z) + α_a √(φᵛᵀ C⁻¹ φᵛ), for each slot's z = (x, v)."""
     size, n_features, n_latent = user_posterior.shape[1], features.shape[1], item_factors.shape[1]
-    if n_features + n_latent != size:
+    if features.shape != (len(items), size - n_latent):
         raise ValueError(_WRONG_SHAPE)
-    contexts, deviation = _contexts(items, features, size), np.empty(len(items))
+    contexts = _contexts(features, size)
     factors = contexts[:, n_features:]
     for slot, item in enumerate(items):
         if not -1 <= item < len(item_factors):
             raise ValueError(_WRONG_ITEM)
         for column in range(n_latent):
             factors[slot, column] = item_factors[item, column]
-    _moments(user_posterior, items, contexts, scores, deviation)
+    _bounds(user_posterior, items, contexts, user_width, scores)
     outer = _outer(user_posterior[size, n_features:])
     flat_posteriors = item_posteriors.reshape(len(item_posteriors), item_posteriors[0].size)
     for slot, item in enumerate(items):
-        item_bonus = item_widths[item] * _deviation(flat_posteriors, item, outer)
-        scores[slot] += user_width * deviation[slot] + item_bonus
+        scores[slot] += item_widths[item] * _deviation(flat_posteriors, item, outer)
 
 
 @kernel

@@ -40,12 +40,12 @@ class RidgeModels:
         add: Any = kernels.add if context.ndim == 1 else kernels.add_each
         add(self._posteriors, model, context, reward)
 
-    def predict(self, model: Any, items: Ints, features: Floats) -> tuple[Floats, Floats]:
-        """Each slot's mean x · θ, or −∞ if it is padded, and its deviation √(xᵀ A⁻¹ x)."""
-        mean, deviation = np.empty(items.shape), np.empty(items.shape)
-        predict: Any = kernels.predict if items.ndim == 1 else kernels.predict_each
-        predict(self._solved(model), model, items, features, mean, deviation)
-        return mean, deviation
+    def upper_bounds(self, model: Any, items: Ints, features: Floats, alpha: float) -> Floats:
+        """Each slot's x · θ + alpha √(xᵀ A⁻¹ x), or −∞ if it is padded."""
+        scores = np.empty(items.shape)
+        bounds: Any = kernels.bounds if items.ndim == 1 else kernels.bounds_each
+        bounds(self._solved(model), model, items, features, alpha, scores)
+        return scores
 
     def sample(
         self, model: Any, items: Ints, features: Floats, alpha: float, normals: Floats
@@ -56,8 +56,8 @@ class RidgeModels:
         sample(self._solved(model), model, items, features, alpha, normals, scores)
         return scores
 
-    def upper_bounds(self, models: Ints, context: Floats, alpha: float) -> Floats:
-        """mean + alpha · deviation of one context under each slot's own model; −∞ for model −1."""
+    def disjoint_bounds(self, models: Ints, context: Floats, alpha: float) -> Floats:
+        """The same bound for one context x under each slot's own model; −∞ for model −1."""
         scores = np.empty(models.shape)
         bounds = kernels.disjoint_bounds if models.ndim == 1 else kernels.disjoint_bounds_each
         bounds(self._solved(models), models, context, alpha, scores)
