@@ -131,7 +131,7 @@ class _PolicyCheck:
         action = _valid(self._agent.act(obs), offered)
         if chances is not None:
             self._add_chances(np.asarray(chances, dtype=np.float64), offered, action)
-        elif given and (self._latest_scores is not None or np.array_equal(*given)):
+        elif given and (self._latest_scores is not None or np.array_equal(given[0], given[1])):
             scores = given[0] if self._latest_scores is None else self._latest_scores
             best = np.isclose(scores, scores[offered].max(), rtol=1e-6, atol=0)
             if not best[offered].all():

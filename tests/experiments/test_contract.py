@@ -91,7 +91,7 @@ class BatchPicksTheWorst(Counting):
 
 class BatchIgnoresMask(Counting):
     def act_batch(self, obs):
-        return self.totals[obs["items"]].argmin(axis=1)
+        return self.totals[obs["items"]].argmax(axis=1)
 
 
 class Uniform(Sound):
