@@ -44,8 +44,9 @@ def reproduce(
 ) -> None:
     """Redo the FactorUCB paper's experiments, and judge its claims."""
     from fbgym.cli.settings import parse_agents
-    from fbgym.cli.terminal import exit_if_failed, progress, show
+    from fbgym.cli.terminal import exit_if_failed, show
     from fbgym.execution.executor import Executor
+    from fbgym.experiments.progress import progress
     from fbgym.reproduction.evidence import carry_out
     from fbgym.reproduction.panels import chosen_figures, experiments_of
     from fbgym.reproduction.plan import make_plan

@@ -30,8 +30,9 @@ def tune(
     import json
 
     from fbgym.cli.settings import parse_agents, parse_task
-    from fbgym.cli.terminal import progress, show
+    from fbgym.cli.terminal import show
     from fbgym.execution.executor import Executor
+    from fbgym.experiments.progress import progress
     from fbgym.experiments.tune import budget, search_space, tune_all
     from fbgym.experiments.tuned import add_tuning, read_tunings
 

@@ -103,7 +103,8 @@ def _drawn(passed: Sequence["SubmissionFile"], sample: int | None) -> list["Subm
 def _rerun(
     file: "SubmissionFile", executor: "Executor", agent: str | None, record: Path | None
 ) -> list[str]:
-    from fbgym.cli.terminal import progress, show
+    from fbgym.cli.terminal import show
+    from fbgym.experiments.progress import progress
     from fbgym.leaderboard.boards import SEEDS
     from fbgym.leaderboard.record import add_rerun
     from fbgym.leaderboard.rerun import rerun

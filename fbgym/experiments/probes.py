@@ -39,27 +39,32 @@ class Uniform(_RewardBlind):
 
 class FirstSlot(_RewardBlind):
     def act(self, obs: Observation) -> int:
-        return 0
+        return int(obs["mask"].argmax())
 
 
 class LowestIndex(_RewardBlind):
     def act(self, obs: Observation) -> int:
-        return int(obs["items"].view(np.uint64).argmin())  # unsigned, padding is the largest
+        return int(np.where(obs["mask"], obs["items"], len(self._offers)).argmin())
 
 
 class MostOffered(_RewardBlind):
-    def act(self, obs: Observation) -> int:
+    def scores(self, obs: Observation) -> Floats:
         self._offers[obs["items"]] += 1
-        return int((self._offers[obs["items"]] * obs["mask"]).argmax())
+        return np.asarray((self._offers[obs["items"]] * self._counted(obs) + 1) * obs["mask"])
 
-
-class MostOfferedNewToUser(_RewardBlind):
     def act(self, obs: Observation) -> int:
+        return int(self.scores(obs).argmax())
+
+    def _counted(self, obs: Observation) -> bool | list[bool]:
+        return True
+
+
+class MostOfferedNewToUser(MostOffered):
+    def _counted(self, obs: Observation) -> list[bool]:
         items, seen = obs["items"].tolist(), self._seen[obs["user"]]
-        self._offers[obs["items"]] += 1
         is_new = [item not in seen for item in items]
         seen.update(items)
-        return int(((self._offers[obs["items"]] * is_new + 1) * obs["mask"]).argmax())
+        return is_new
 
 
 REWARD_BLIND: dict[str, AgentClass] = {
@@ -75,14 +80,15 @@ class _Scripted:
     """Plays the slots that a rule picks from the truth, which no agent may see."""
 
     def __init__(self, blocks: Iterable[Rounds], values: Callable[[Rounds], Any]) -> None:
-        self._slots = (
-            slot
-            for block in blocks
-            for slot in np.where(block.items >= 0, values(block), -np.inf).argmax(axis=1).tolist()
+        self._scores: Iterator[Floats] = (
+            row for block in blocks for row in np.where(block.items >= 0, values(block), -np.inf)
         )
 
+    def scores(self, obs: Observation) -> Floats:
+        return next(self._scores)
+
     def act(self, obs: Observation) -> int:
-        return int(next(self._slots))
+        return int(self.scores(obs).argmax())
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         pass

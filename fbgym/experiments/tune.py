@@ -114,14 +114,15 @@ class _Candidate:
 
     @property
     def loss(self) -> float:
-        return fmean(map(_loss, self.outcomes))
+        return fmean(map(loss, self.outcomes))
 
     @property
     def score(self) -> float:
         return fmean(each.score for each in self.outcomes if isinstance(each, Run))
 
 
-def _loss(outcome: Run | Failure) -> float:
+def loss(outcome: Run | Failure) -> float:
+    """Lower is better, and no score is worst."""
     if isinstance(outcome, Failure) or not math.isfinite(outcome.score):
         return math.inf
     return -outcome.metric.sign * outcome.score
@@ -165,7 +166,7 @@ def _result(
         default_score=defaults.score if math.isfinite(defaults.loss) else None,
         trials=len(tried),
         runs=len(outcomes),
-        failed=sum(math.isinf(_loss(outcome)) for outcome in outcomes),
+        failed=sum(math.isinf(loss(outcome)) for outcome in outcomes),
         seed=seed,
         at_edge=search.at_edge(best.config.params),
         env_kwargs=dict(task.env_kwargs),

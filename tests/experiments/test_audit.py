@@ -1,18 +1,21 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import fbgym
 from fbgym.experiments.audit import findings
 from fbgym.experiments.probes import ORACLE, USER_BLIND
+from fbgym.experiments.verdicts import BY_PREDICTORS
 
 
-def audit(env_id, seeds, **kwargs):
-    table = fbgym.audit(env_id, seeds, kwargs)
+def audit(env_id, seeds, abilities=(), **kwargs):
+    table = fbgym.audit(env_id, seeds, kwargs, abilities=abilities)
     return table.set_index("probe"), " ".join(findings(table))
 
 
 def test_the_papers_simulator_cannot_measure_personalisation_and_the_diverse_one_can():
     (alike, said_of_alike), (diverse, said_of_diverse) = (
-        audit(env_id, 2, horizon=5000, n_items=200)
+        audit(env_id, 2, "personalisation", horizon=5000, n_items=200)
         for env_id in ("SyntheticFactor-v0", "SyntheticDiverse-v0")
     )
     for table in (alike, diverse):
@@ -48,3 +51,48 @@ def test_the_luck_of_a_numbering_is_not_called_a_leak():
     lucky = [table.loc["lowest item index"] for table in tables]
     assert any(row["score"] < 0.7 * row["chance"] for row in lucky)
     assert not any(row["leak"] for row in lucky)
+
+
+def earned(env_id, abilities, **kwargs):
+    verdicts = fbgym.audit(env_id, 1, kwargs, abilities=abilities).attrs["verdicts"]
+    assert list(verdicts) == list(abilities)
+    assert not any("no verdict" in verdict.sentence for verdict in verdicts.values())
+    return {name for name, verdict in verdicts.items() if verdict.holds}
+
+
+def two_camps(popularity, taste, true_features, true_graph, seed):
+    """Users and items each fall in two camps. Features and friends follow them, or are random."""
+    rng = np.random.default_rng(seed)
+    users, items = np.arange(180), np.arange(120)
+    chances = 0.08 + popularity * (rng.random(120) < 0.2) + taste * ((users[:, None] + items) % 2)
+    likes = np.argwhere(rng.random(chances.shape) < chances)
+    camps = items % 2 if true_features else rng.integers(2, size=120)
+    friends = rng.integers(180, size=(900, 2))
+    if true_graph:
+        friends = friends[friends.sum(axis=1) % 2 == 0]
+    return {
+        "interactions": pd.DataFrame(likes, columns=["user", "item"]),
+        "item_features": pd.DataFrame({"item": items, "camp": camps, "size": rng.random(120)}),
+        "graph": pd.DataFrame(friends, columns=["source", "target"]),
+        "n_candidates": 10,
+    }
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("world", "expected"),
+    [
+        ((0, 0, True, True), set()),  # pure noise, which an oracle would still beat
+        ((0.4, 0, False, True), {"learning"}),
+        ((0, 0.3, False, False), {"learning", "personalisation"}),
+        ((0, 0.3, True, False), {"learning", "personalisation", "content"}),
+        ((0.2, 0.3, False, True), {"learning", "personalisation", "graph"}),
+    ],
+)
+def test_a_table_earns_the_verdicts_of_what_was_planted_in_it(world, expected, seed):
+    assert earned("Interactions-v0", BY_PREDICTORS, **two_camps(*world, seed)) == expected
+
+
+def test_a_mistyped_ability_is_refused():
+    with pytest.raises(fbgym.SettingError, match="exploration"):
+        fbgym.audit("SyntheticFactor-v0", abilities=["exploraton"])
