@@ -8,7 +8,18 @@ import sys
 
 import typer
 
-from fbgym.cli import audit, compare, data, leaderboard, listing, reproduce, submit, tune, verify
+from fbgym.cli import (
+    audit,
+    compare,
+    data,
+    inspect,
+    leaderboard,
+    listing,
+    reproduce,
+    submit,
+    tune,
+    verify,
+)
 from fbgym.errors import FbgymError
 
 app = typer.Typer(
@@ -22,6 +33,7 @@ app.command("list")(listing.list_everything)
 app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(data.data)
+app.command()(inspect.inspect)
 app.command()(tune.tune)
 app.command()(submit.submit)
 app.command()(verify.verify)

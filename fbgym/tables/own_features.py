@@ -1,7 +1,9 @@
 """A user's columns of features: which hold magnitudes and which labels, and a table of items."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from fbgym.tables.roles import Role
 from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
 from fbgym.tables.vectors import encode, gap_notes
 
+_ARGUMENTS = ("feature_columns", "category_columns", "number_columns")
 _LABEL = (
     r"(sub|post|zip|postal)?(categor(y|ie)|cat|cate|genre|tag|topic|type|kind|class|cluster|group"
     r"|segment|brand|author|artist|album|publisher|seller|shop|store|vendor|parent|department|dept"
@@ -42,6 +45,15 @@ class FeatureChoice:
     numbers: ColumnNames = None
     item_column: ColumnName = None
     prefix: str = ""  # of the arguments' names
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any], prefix: str = "") -> "FeatureChoice":
+        """From an environment's arguments, where those for users' features start with "user_"."""
+        chosen, categories, numbers = (arguments.get(prefix + name) for name in _ARGUMENTS)
+        return cls(chosen, categories, numbers, arguments.get("feature_item_column"), prefix)
+
+    def places(self, items: Table) -> list[int]:
+        return items.others() if self.chosen is None else items.named(self.chosen)
 
     def typed(self, table: Table, places: list[int], columns: list[Column]) -> list[Column]:
         """The columns at `places`, each marked as categorical or not."""
@@ -113,7 +125,7 @@ def read_item_features(
         return np.zeros((len(item_ids), 0)), ()
     choice = choice or FeatureChoice()
     table = open_item_features(given, item, item_ids, choice.item_column)
-    places = table.others() if choice.chosen is None else table.named(choice.chosen)
+    places = choice.places(table)
     roles, columns = table.read(places)
     if not columns:
         raise DataError(f"{table.name} has no column of features beside the item's id")

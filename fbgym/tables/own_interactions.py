@@ -1,18 +1,23 @@
 """A user's table of interactions."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Bools, Ints
 from fbgym.errors import DataError, SettingError
+from fbgym.tables import roles
 from fbgym.tables.column import Column, counted, labels, numbers
 from fbgym.tables.interactions import Interactions
+from fbgym.tables.log import ClickLog
 from fbgym.tables.own_features import FeatureChoice, read_item_features
 from fbgym.tables.own_graph import read_graph
-from fbgym.tables.roles import ITEM, RATING, TIME, USER, of_graph
 from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
+
+Data = TypeVar("Data", bound=Interactions | ClickLog)
 
 
 def load_interactions(
@@ -35,24 +40,29 @@ def load_interactions(
     number_columns: ColumnNames = None,
 ) -> Interactions:
     """The data of `Interactions-v0`, whose page describes the arguments."""
-    roles = [USER.called(user_column), ITEM.called(item_column), RATING.called(rating_column)]
-    table = open_table("interactions", interactions, roles, header)
-    data = read_interactions(table, threshold)
-    ends = of_graph(source_column, target_column, weight_column, user_column)
-    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
-    features, feature_notes = read_item_features(
-        item_features,
-        ITEM.called(table.header[table.places["item"]]),
-        data.item_ids,
-        FeatureChoice(feature_columns, category_columns, number_columns, feature_item_column),
+    arguments = dict(locals())
+    table = open_table("interactions", interactions, roles.of_interactions(arguments), header)
+    return with_side_tables(read_interactions(table, threshold), table, arguments)
+
+
+def with_side_tables(data: Data, table: Table, arguments: Mapping[str, Any]) -> Data:
+    """Add the graph and the item features to what was read from `table`."""
+    graph, graph_notes = read_graph(
+        arguments["graph"], roles.of_graph(arguments), data.user_ids, arguments["directed"]
     )
-    notes = (*data.notes, *graph_notes, *feature_notes)
-    return replace(data, graph=edges, item_features=features, notes=notes)
+    features, feature_notes = read_item_features(
+        arguments["item_features"],
+        table.item_role(),
+        data.item_ids,
+        FeatureChoice.among(arguments),
+    )
+    notes = (*table.sheet.notes, *data.notes, *graph_notes, *feature_notes)
+    return replace(data, graph=graph, item_features=features, notes=notes)
 
 
 def read_interactions(table: Table, threshold: float | None) -> Interactions:
     """The clicks in a table with the roles user, item and rating; no features and no graph."""
-    unused = [table.header[p] for p in table.others() if not TIME.among([table.header[p]])]
+    unused = [table.header[p] for p in table.others() if not roles.TIME.among([table.header[p]])]
     columns, _ = table.read()
     clicked, rated = _clicks(columns, threshold)
     (user_ids, users), (item_ids, items) = labels(columns["user"]), labels(columns["item"])
@@ -68,7 +78,6 @@ def read_interactions(table: Table, threshold: float | None) -> Interactions:
     n_repeats = len(pairs) - len(_distinct(pairs))
     click_users, click_items = np.divmod(_distinct(pairs[clicked]), len(item_ids))
     notes = (
-        *table.sheet.notes,
         *counted((~complete).sum(), "Rows dropped for a missing user, item or rating"),
         *counted(n_repeats, "Rows that repeat a pair, which is a click if any of its rows is"),
     )

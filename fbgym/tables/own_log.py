@@ -1,8 +1,6 @@
 """A user's log of what was shown and clicked."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +12,10 @@ from fbgym.tables.balance import check_balance, may_describe_visitors
 from fbgym.tables.column import Column, counted, labels, numbers
 from fbgym.tables.groups import N_GROUPS, group_users
 from fbgym.tables.log import ClickLog, Events
-from fbgym.tables.own_features import FeatureChoice, read_item_features
-from fbgym.tables.own_graph import read_graph
+from fbgym.tables.own_features import FeatureChoice
+from fbgym.tables.own_interactions import with_side_tables
 from fbgym.tables.pools import on_offer, read_pools
-from fbgym.tables.roles import Role, plain
+from fbgym.tables.roles import plain
 from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
 from fbgym.tables.times import DATE_ORDERS, event_times, may_be_durations, time_order
 from fbgym.tables.vectors import encode_rows
@@ -58,42 +56,11 @@ def load_log(
     number_columns: ColumnNames = None,
 ) -> ClickLog:
     """The data of `Replay-v0`, whose page describes the arguments."""
-    wanted = [
-        roles.ITEM.called(item_column),
-        roles.CLICK.called(click_column),
-        replace(roles.USER, required=graph is not None).called(user_column),
-        *roles.of_time(time_column),
-        roles.CANDIDATES.called(candidates_column),
-        roles.PROPENSITY.called(propensity_column),
-        roles.POSITION.called(position_column),
-    ]
-    table = open_table("log", log, wanted, header)
-    of_users = FeatureChoice(
-        user_feature_columns, user_category_columns, user_number_columns, prefix="user_"
-    )
+    arguments = dict(locals())
+    table = open_table("log", log, roles.of_log(arguments), header)
+    of_users = FeatureChoice.among(arguments, "user_")
     data = _read_events(table, of_users, n_groups, position, allow_bias, date_order)
-    ends = roles.of_graph(source_column, target_column, weight_column, user_column)
-    edges, graph_notes = read_graph(graph, ends, data.user_ids, directed)
-    features, feature_notes = read_item_features(
-        item_features,
-        roles.ITEM.called(table.header[table.places["item"]]),
-        data.item_ids,
-        FeatureChoice(feature_columns, category_columns, number_columns, feature_item_column),
-    )
-    notes = (*table.sheet.notes, *data.notes, *graph_notes, *feature_notes)
-    return replace(data, graph=edges, item_features=features, notes=notes)
-
-
-def read_log(
-    given: Tabular,
-    roles: Sequence[Role],
-    user_feature_columns: ColumnNames,
-    n_groups: int,
-    position: object,
-    allow_bias: bool,
-) -> ClickLog:
-    table, of_users = open_table("log", given, roles), FeatureChoice(user_feature_columns)
-    return _read_events(table, of_users, n_groups, position, allow_bias, None)
+    return with_side_tables(data, table, arguments)
 
 
 def user_feature_places(table: Table, chosen: ColumnNames) -> list[int]:

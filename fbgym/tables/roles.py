@@ -1,9 +1,10 @@
 """The columns that users' tables hold, under the names that people give them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 _RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
@@ -164,17 +165,28 @@ POSITION = Role("position", ("position", "slot"), required=False)
 CANDIDATES = Role("candidates", ("candidates", "candidate_ids", "pool"), required=False)
 
 
-def of_graph(source: object, target: object, weight: object, user: object) -> list[Role]:
-    """An edge list's roles, from the names given. It may call a user as the main table does."""
-    return [SOURCE.called(source), TARGET.called(target).or_called(user), WEIGHT.called(weight)]
+def of_interactions(arguments: Mapping[str, Any]) -> list[Role]:
+    return _as_called(arguments, USER, ITEM, RATING)
 
 
-def of_time(given: object) -> list[Role]:
-    """The role of the time, and that of the time of day if two columns are given."""
+def of_graph(arguments: Mapping[str, Any]) -> list[Role]:
+    """An edge list may call a user as the main table does."""
+    return _as_called(arguments, SOURCE, TARGET.or_called(arguments.get("user_column")), WEIGHT)
+
+
+def of_log(arguments: Mapping[str, Any]) -> list[Role]:
+    """If two columns are given for the time, the second holds the time of day."""
+    user = replace(USER, required=arguments.get("graph") is not None)
+    roles = _as_called(arguments, ITEM, CLICK, user, CANDIDATES, PROPENSITY, POSITION)
+    given = arguments.get("time_column")
     parts = given.split(",") if isinstance(given, str) else given
     if isinstance(parts, list | tuple) and len(parts) == 2:
-        return [TIME.called(parts[0]), Role("time_of_day", (), given=str(parts[1]).strip())]
-    return [TIME.called(given)]
+        return [*roles, TIME.called(parts[0]), Role("time_of_day", (), given=str(parts[1]).strip())]
+    return [*roles, TIME.called(given)]
+
+
+def _as_called(arguments: Mapping[str, Any], *roles: Role) -> list[Role]:
+    return [role.called(arguments.get(f"{role.name}_column")) for role in roles]
 
 
 def is_context(name: str) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,7 +19,7 @@ from fbgym.files import PathLike
 from fbgym.tables.column import Column, column_of
 from fbgym.tables.formats import Sheet, file_sheet, frame_sheet
 from fbgym.tables.layout import Expected
-from fbgym.tables.roles import Role, is_context, plain
+from fbgym.tables.roles import ITEM, Role, is_context, plain
 
 Tabular: TypeAlias = pd.DataFrame | PathLike | zipfile.Path
 ColumnName: TypeAlias = str | int | None  # a name, or a position from 0
@@ -38,9 +38,26 @@ _EVENTS = (
 class Table:
     name: str
     header: Sequence[str]
-    places: Mapping[str, int]  # the column of each role that was found
     sheet: Sheet
+    places: Mapping[str, int] = field(default_factory=dict)  # the column of each role found
     unsure: Sequence[str] = ()  # roles that were guessed from a name with other meanings
+
+    def with_roles(self, roles: Sequence[Role]) -> "Table":
+        places: dict[str, int] = {}
+        given = {at for role in roles if role.given is not None for at in role.among(self.header)}
+        # A column that the user gave to one role is not guessed for another.
+        free = ["" if place in given else name for place, name in enumerate(self.header)]
+        for role in roles:
+            place = self._place(role, free if role.given is None else self.header)
+            if place is None and (role.required or role.given is not None):
+                raise DataError(self._not_found(role, roles))
+            if place is not None and place in places.values():
+                raise DataError(f"{self.name}: {self.header[place]!r} is named for two purposes")
+            if place is not None:
+                places[role.name] = place
+        found = (role for role in roles if role.name in places)
+        unsure = [role.name for role in found if not role.is_surely(self.header[places[role.name]])]
+        return replace(self, places=places, unsure=unsure)
 
     def others(self) -> list[int]:
         """The columns with no role, but for a row number that pandas or R wrote."""
@@ -55,9 +72,15 @@ class Table:
         if isinstance(names, str) or not isinstance(names, Iterable):
             names = [] if names is None else str(names).split(",")
         roles = [Role(str(name), (), given=str(name).strip()) for name in names if name != ""]
-        return list(_places(self.name, self.sheet, self.header, roles).values())
+        return list(self.with_roles(roles).places.values())
 
-    def read(self, extra: Sequence[int] = ()) -> tuple[dict[str, Column], list[Column]]:
+    def item_role(self) -> Role:
+        """The item under the name that it has here, for other tables to look for first."""
+        return ITEM.called(self.header[self.places["item"]])
+
+    def read(
+        self, extra: Sequence[int] = (), checked: bool = True
+    ) -> tuple[dict[str, Column], list[Column]]:
         """The roles' columns and the `extra` ones, without empty rows or repeats of the header."""
         places = sorted({*self.places.values(), *extra})
         cells = self.sheet.cells(places)
@@ -74,9 +97,48 @@ class Table:
         if dropped.any():
             columns = {place: column[~dropped] for place, column in columns.items()}
         roles = {role: columns[place] for role, place in self.places.items()}
-        for role in {"user", "item"}.intersection(self.unsure):
-            self._refuse_events(role, roles[role])
+        for role in "user", "item":
+            if checked and role in self.unsure:
+                self._refuse_events(role, roles[role])
         return roles, [columns[place] for place in extra]
+
+    def _place(self, role: Role, header: Sequence[str]) -> int | None:
+        found = role.among(header)
+        if len(found) > 1:
+            raise DataError(
+                f"{self.name} has {len(found)} columns {header[found[0]]!r}, at {found}. "
+                f"Keep one{f', or give its position as {role.name}_column=' * bool(role.spellings)}"
+            )
+        if found and (rivals := role.rivals(header, found[0])):
+            names = " or ".join(map(repr, [header[found[0]], *rivals]))
+            both = ', or join them with time_column="date,time"' * (role.name == "time")
+            raise DataError(
+                f"{self.name}: the {role.name} could be {names}. "
+                f"Say which with {role.name}_column={both}"
+            )
+        return found[0] if found else None
+
+    def _not_found(self, role: Role, roles: Sequence[Role]) -> str:
+        width = len(self.header)
+        if role.position is not None:
+            return f"{self.name} has no column {role.given}: its {width} are counted from 0"
+        sought = f"{role.name} column" if role.given is None else f"column {str(role.given)!r}"
+        melt = "\nIf it has a column for each item, make rows of them with pandas.melt" * (
+            width > 50
+        )
+        if list(self.header) != list(map(str, range(width))):
+            seen = ", ".join(repr(name[:30]) for name in self.header[:12])
+            way_out = (
+                f"Name it with {role.name}_column=" if role.given is None else "Check the name."
+            )
+            return f"{self.name} has no {sought}: its header reads {seen}. {way_out}{melt}"
+        usual = sorted(roles, key=lambda role: role.name != "user")[: min(width, 3)]
+        example = ", ".join(f"{role.name}_column={place}" for place, role in enumerate(usual))
+        begins = f" It begins:{self.sheet.first_lines}\n" if self.sheet.first_lines else " "
+        return (
+            f"{self.name} has no header that names its {sought}.{begins}"
+            f"Give the columns by position, such as {example}{melt}"
+        )
 
     def _refuse_events(self, role: str, column: Column) -> None:
         """A column `action` of views and hovers is no item, nor `member` of flags a user."""
@@ -104,74 +166,18 @@ def open_table(
     `ids` are those that a table of edges or features refers to.
     """
     checks.one_of("header", header, (None, False, True))
+    known = () if ids is None else set(map(str, ids.tolist()))
+    return open_without_roles(argument, given, Expected(roles, header, known)).with_roles(roles)
+
+
+def open_without_roles(argument: str, given: Tabular, expected: Expected) -> Table:
     if isinstance(given, pd.DataFrame):
         name, sheet = f"The DataFrame given as {argument}", frame_sheet(given)
     elif isinstance(given, str | os.PathLike | zipfile.Path):
         path = given if isinstance(given, zipfile.Path) else Path(given).expanduser()
-        known = () if ids is None else set(map(str, ids.tolist()))
-        name, sheet = str(path), file_sheet(path, Expected(roles, header, known))
+        name, sheet = str(path), file_sheet(path, expected)
     else:
         raise SettingError(
             f"{argument} must be a DataFrame or the path of a table, not {type(given).__name__}"
         )
-    names = [column.strip() for column in sheet.header]
-    places = _places(name, sheet, names, roles)
-    unsure = [
-        role.name
-        for role in roles
-        if role.name in places and role.given is None
-        if not role.is_surely(names[places[role.name]])
-    ]
-    return Table(name, names, places, sheet, unsure)
-
-
-def _places(
-    table: str, sheet: Sheet, header: Sequence[str], roles: Sequence[Role]
-) -> dict[str, int]:
-    places: dict[str, int] = {}
-    given = {place for role in roles if role.given is not None for place in role.among(header)}
-    for role in roles:
-        # A column that the user gave to one role is not guessed for another.
-        free = ["" if p in given and role.given is None else n for p, n in enumerate(header)]
-        found = role.among(free)
-        if len(found) > 1:
-            raise DataError(
-                f"{table} has {len(found)} columns {header[found[0]]!r}, at the positions {found}. "
-                f"Keep one{f', or give its position as {role.name}_column=' * bool(role.spellings)}"
-            )
-        if found and (rivals := role.rivals(free, found[0])):
-            names = " or ".join(map(repr, [header[found[0]], *rivals]))
-            both = ', or join them with time_column="date,time"' * (role.name == "time")
-            raise DataError(
-                f"{table}: the {role.name} could be {names}. "
-                f"Say which with {role.name}_column={both}"
-            )
-        if found and found[0] in places.values():
-            raise DataError(f"{table}: {header[found[0]]!r} is named for two purposes")
-        if found:
-            places[role.name] = found[0]
-        elif role.required or role.given is not None:
-            matrix = " If it has a column for each item, make a row of each cell with pandas.melt"
-            raise DataError(
-                _not_found(table, sheet, header, role, roles) + matrix * (len(header) > 50)
-            )
-    return places
-
-
-def _not_found(
-    table: str, sheet: Sheet, header: Sequence[str], role: Role, roles: Sequence[Role]
-) -> str:
-    if role.position is not None:
-        return f"{table} has no column {role.given}: its {len(header)} columns are counted from 0"
-    sought = f"{role.name} column" if role.given is None else f"column {str(role.given)!r}"
-    if list(header) != list(map(str, range(len(header)))):
-        seen = ", ".join(repr(name[:30]) for name in header[:12])
-        way_out = f"Name it with {role.name}_column=" if role.given is None else "Check the name."
-        return f"{table} has no {sought}: its header reads {seen}. {way_out}"
-    usual = sorted(roles, key=lambda role: role.name != "user")[: len(header)]
-    example = ", ".join(f"{role.name}_column={place}" for place, role in enumerate(usual))
-    begins = f" It begins:{sheet.first_lines}\n" if sheet.first_lines else " "
-    return (
-        f"{table} has no header that names its {sought}.{begins}"
-        f"Give the columns by position, such as {example}"
-    )
+    return Table(name, [column.strip() for column in sheet.header], sheet)
