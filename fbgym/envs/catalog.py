@@ -1,5 +1,6 @@
 """Every task: its id, the source behind it, and how it is tuned and reported."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import metadata
@@ -31,6 +32,7 @@ class Listing:
 
 
 CATALOG: dict[str, Listing] = {}
+OUTDATED = r".*The environment (LastFMStrict(Cold|Warm)?|MovieLens)-v0 is out of date"
 
 
 def register_env(
@@ -124,14 +126,65 @@ def _register_built_in() -> None:
         register_env(env_id, f"fbgym.envs.sources.{source}", summary, starts=starts, **more)
 
     def core(env_id: str, source: str, summary: str, *measures: str, **more: Any) -> None:
-        add(env_id, source, summary, suite="core", measures=measures, **more)
+        register_env(env_id, f"fbgym.{source}", summary, suite="core", measures=measures, **more)
 
+    lastfm, kuairec = "datasets.lastfm:load_lastfm", "datasets.kuairec:load_kuairec"
+    fresh_videos = {"split": "test", "candidates": "fresh", "n_candidates": 25, "pool_size": 1625}
     core(
         "SyntheticDiverse-v0",
-        "synthetic:diverse_world",
+        "envs.sources.synthetic:diverse_world",
         "A simulator whose users differ",
         "personalisation",
-        starts=True,
+    )
+    core(
+        "LastFMStrict-v1",
+        lastfm,
+        "Half of Last.fm, with friends and tags, in hands of 10",
+        "personalisation",
+        "graph",
+        "content",
+        split="test",
+        n_candidates=10,
+        pool_size=500,
+    )
+    core(
+        "MovieLens-v1",
+        "datasets.movielens:load_movielens",
+        "Half of MovieLens latest-small, with genres and tags, in hands of 10",
+        "content",
+        starts=False,
+        split="test",
+        n_candidates=10,
+        pool_size=500,
+    )
+    core(
+        "KuaiRec-v0",
+        kuairec,
+        "Half of KuaiRec, where nearly every user saw every video",
+        "learning",
+        starts=False,
+        split="test",
+        n_candidates=25,
+        pool_size=1250,
+    )
+    core(
+        "LastFMFresh-v0",
+        lastfm,
+        "Half of Last.fm, with artists that come and go",
+        "exploration",
+        "graph",
+        split="test",
+        candidates="fresh",
+        n_candidates=25,
+        pool_size=625,
+    )
+    core(
+        "KuaiRecFresh-v0",
+        kuairec,
+        "Half of KuaiRec, with videos that come and go",
+        "exploration",
+        starts=False,
+        **fresh_videos,
     )
 
     add("SyntheticFactor-v0", "synthetic:factor_world", "The paper's simulator", True)
@@ -144,3 +197,5 @@ def _register_built_in() -> None:
     add("YahooReplaySim-v0", "yahoo:simulated", "A simulated news click log, replayed", True)
     add("Interactions-v0", "own_interactions:from_tables", "Your own table of interactions", True)
     add("Replay-v0", "own_log:from_tables", "Your own click log, replayed")
+    # Gymnasium takes a v1 to mean that v0 is obsolete, but these are the paper's track.
+    warnings.filterwarnings("ignore", OUTDATED, DeprecationWarning)

@@ -31,6 +31,7 @@ class Source:
     arrivals: Ints  # (n_users,): in proportion to each user's share of the rounds
     user_feature_limit: float = 1.0  # no user feature is larger in size
     in_log_order: bool = False  # a replay: rounds keep their places in time
+    evolves: bool = False  # items or tastes change during an episode, so rounds keep their order
     real_log: bool = False  # seeds do not vary it, so intervals come from its stretches of time
     user_ids: Labels | None = None  # the data's own ids, by index
     item_ids: Labels | None = None

@@ -19,7 +19,7 @@ LASTFM = [env_id for env_id in CATALOG if env_id.startswith("LastFM")]
 KINDS = ["SyntheticFactor-v0", "SyntheticDiverseWarm-v0", "YahooReplaySimCold-v0"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*is out of date")
 @pytest.mark.parametrize("env_id", SIMULATED + LASTFM)
 def test_gymnasiums_checker_has_no_complaint(env_id, request):
     if env_id in LASTFM:

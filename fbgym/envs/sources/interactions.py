@@ -1,4 +1,4 @@
-"""Rounds from a table of clicks: candidates are dealt blindly, or one click is planted."""
+"""Rounds from a table of clicks: candidates are dealt, enter fresh, or hide a planted click."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -19,8 +19,9 @@ from fbgym.envs.source import (
 )
 from fbgym.envs.sources.clicked import ClickedPairs
 from fbgym.envs.sources.graphs import renumbered_views
+from fbgym.envs.sources.halves import half_of_items, half_of_users, restricted
 from fbgym.envs.sources.numbering import neutral_start, renumbering
-from fbgym.envs.sources.sampling import distinct_items
+from fbgym.envs.sources.sampling import distinct_items, permutations
 from fbgym.errors import SettingError
 from fbgym.problem import Problem
 from fbgym.tables.interactions import Interactions
@@ -33,16 +34,26 @@ DEFAULT_HORIZON = 200_000
 def interaction_source(
     data: Interactions,
     candidates: str = "dealt",
-    n_candidates: int = N_CANDIDATES,
+    n_candidates: int | None = None,
     pool_size: int = POOL_SIZE,
+    split: str | None = None,
     horizon: int | None = None,
 ) -> Source:
-    checks.one_of("candidates", candidates, ("dealt", "planted"))
+    """The rounds of a table, or of the half of it that `split` names."""
+    checks.one_of("candidates", candidates, ("dealt", "fresh", "planted"))
+    if split is not None or candidates == "fresh":
+        data, n_candidates = _playable_part(data, candidates, n_candidates, pool_size, split)
     n_users, n_items = len(data.user_ids), len(data.item_ids)
+    if n_candidates is None:
+        most_clicks = np.bincount(data.click_users).max() if candidates == "planted" else 1
+        n_candidates = _default_candidates(n_items - int(most_clicks) + 1)
     n_candidates = checks.count("n_candidates", n_candidates, most=min(n_items, MAX_CANDIDATES))
     popularity = np.bincount(data.click_items, minlength=n_items)
-    user_order, shuffled = renumbering(n_users, "users"), renumbering(n_items, "items")
-    pool_size = pool_size if candidates == "dealt" else max(POOL_SIZE, n_candidates)
+    # Each half has its own shuffle, so an index in one says nothing of that index in the other.
+    half = "" if split is None else f"{split} "
+    user_order = renumbering(n_users, f"{half}users")
+    shuffled = renumbering(n_items, f"{half}items")
+    pool_size = max(POOL_SIZE, n_candidates) if candidates == "planted" else pool_size
     ranked = np.argsort(-popularity[shuffled], kind="stable")  # ties fall by the shuffle
     pool = ranked[: pool_length(n_items, pool_size, n_candidates)]
     start = neutral_start(popularity[shuffled], pool, n_candidates)
@@ -54,7 +65,12 @@ def interaction_source(
 
     if candidates == "dealt":
         arrivals = np.full(n_users, len(pool) // n_candidates)
+        if (n_bytes := 8 * arrivals.sum()) > 1e8:
+            checks.fits_in_memory("Dealing this pool", n_bytes, "Lower pool_size.")
         draw = partial(_deal, clicked, n_users, pool, n_candidates)
+    elif candidates == "fresh":
+        arrivals = np.full(n_users, n_items // n_candidates - 1)
+        draw = partial(_fresh, clicked, n_users, n_items, n_candidates)
     else:
         arrivals = np.bincount(users, minlength=n_users)
         if (spare := n_items - arrivals.max()) < n_candidates - 1:
@@ -83,6 +99,7 @@ def interaction_source(
         item_features=features,
         draw=draw,
         arrivals=arrivals,
+        evolves=candidates == "fresh",
         user_ids=data.user_ids[user_order],
         item_ids=data.item_ids[item_order],
         item_names=None if data.item_names is None else data.item_names[item_order],
@@ -95,6 +112,56 @@ def pool_length(n_items: int, pool_size: int, n_candidates: int) -> int:
     """The pool is rounded down to whole rounds."""
     size = min(checks.count("pool_size", pool_size, least=n_candidates), n_items)
     return size - size % n_candidates
+
+
+def _default_candidates(available: int) -> int:
+    """The usual number, or as many as a small table can fill."""
+    return min(N_CANDIDATES, max(2, available))
+
+
+def _playable_part(
+    data: Interactions, candidates: str, n_candidates: int | None, pool_size: int, split: str | None
+) -> tuple[Interactions, int | None]:
+    """The table cut down to a half's users and to the items that can be offered to them."""
+    users: Ints = np.arange(len(data.user_ids))
+    shuffled = renumbering(len(data.item_ids), "items")
+    popularity = np.bincount(data.click_items, minlength=len(shuffled))
+    items = shuffled[np.argsort(-popularity[shuffled], kind="stable")]
+    if split is not None:
+        users, items = half_of_users(len(users), split), half_of_items(items, split)
+    if candidates != "planted":
+        available = min(checks.count("pool_size", pool_size), len(items))
+        most = available // 2 if candidates == "fresh" else available
+        if n_candidates is None:
+            n_candidates = _default_candidates(most)
+        if checks.count("n_candidates", n_candidates) > most:
+            need = "twice n_candidates" if candidates == "fresh" else "n_candidates"
+            raise SettingError(
+                f"The pool has {available:,} items, and candidates={candidates!r} needs at least "
+                f"{need}, which is {n_candidates:,}. Lower n_candidates."
+            )
+        items = items[: pool_length(len(items), pool_size, n_candidates)]
+    part = restricted(data, np.sort(users), np.sort(items))
+    if not len(part.click_users):
+        raise SettingError(f"The table is too small to halve: its {split} half has no click")
+    return part, n_candidates
+
+
+def _fresh(
+    clicked: ClickedPairs, n_users: int, n_items: int, n_live: int, rng: np.random.RandomState
+) -> Iterator[Rounds]:
+    """Users arrive in a cycle, and a window of live items slides along a shuffled queue.
+
+    The window moves by its own length in one cycle, so each item meets each user at most once.
+    """
+    cycle, queue = rng.permutation(n_users), rng.permutation(n_items)
+    n_rounds = n_users * (n_items // n_live - 1)
+    for start in range(0, n_rounds, BLOCK):
+        rounds = np.arange(start, min(start + BLOCK, n_rounds))
+        users, oldest = cycle[rounds % n_users], rounds * n_live // n_users
+        items = queue.take(oldest[:, None] + permutations(rng, len(rounds), n_live))
+        rewards = clicked.holds(users, items).astype(np.float64)
+        yield answered(users, items, rewards, means=rewards)
 
 
 def _deal(

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fbgym.envs.source import Source
-from fbgym.envs.sources.interactions import N_CANDIDATES, POOL_SIZE, interaction_source, pool_length
+from fbgym.envs.sources.interactions import POOL_SIZE, interaction_source, pool_length
 from fbgym.tables.interactions import Interactions
 from fbgym.tables.own_interactions import load_interactions
 
@@ -33,36 +33,29 @@ def from_tables(
     candidates: str = "dealt",
     n_candidates: int | None = None,
     pool_size: int = POOL_SIZE,
+    split: str | None = None,
     horizon: int | None = None,
     **tables: Any,
 ) -> Source:
     data = load_interactions(**tables)
-    if n_candidates is None:
-        n_candidates = _most_candidates(data, candidates)
-    source = interaction_source(data, candidates, n_candidates, pool_size, horizon)
-    protocol_notes = _protocol_notes(data, candidates, n_candidates, pool_size)
-    return replace(source, notes=(*data.notes, *protocol_notes))
-
-
-def _most_candidates(data: Interactions, candidates: str) -> int:
-    """The usual number, or as many as a small table can fill."""
-    available = len(data.item_ids)
-    if candidates == "planted":
-        available -= int(np.bincount(data.click_users).max()) - 1
-    return min(N_CANDIDATES, max(2, available))
+    source = interaction_source(data, candidates, n_candidates, pool_size, split, horizon)
+    notes = _protocol_notes(data, source, candidates, pool_size, split)
+    return replace(source, notes=(*data.notes, *notes))
 
 
 def _protocol_notes(
-    data: Interactions, candidates: str, n_candidates: int, pool_size: int
+    data: Interactions, source: Source, candidates: str, pool_size: int, split: str | None
 ) -> tuple[str, ...]:
     if candidates == "planted":
         return ("Planted candidates leak: an agent can score well without reading a reward",)
     n_items = len(data.item_ids)
-    n_pooled = pool_length(n_items, pool_size, n_candidates)
+    n_pooled = pool_length(source.problem.n_items, pool_size, source.problem.n_candidates)
+    n_pooled *= 1 if split is None else 2
     if n_pooled == n_items:
         return ()
     clicks = np.sort(np.bincount(data.click_items, minlength=n_items))
+    where = "" if split is None else ", half of them in each split"
     return (
-        f"Only the {n_pooled:,} most-clicked of {n_items:,} items are offered; they have "
+        f"Only the {n_pooled:,} most-clicked of {n_items:,} items are offered{where}; they have "
         f"{clicks[-n_pooled:].sum():,} of the {clicks.sum():,} clicks",
     )

@@ -46,6 +46,16 @@ def _repeats(items: Ints, n_items: int) -> tuple[Ints, Ints]:
     return later // n_slots, keys.ravel()[later] & ((1 << bits) - 1)
 
 
+def permutations(rng: np.random.RandomState, n_rounds: int, n_slots: int) -> Ints:
+    """For each round, the numbers below `n_slots` in random order."""
+    low_bits = np.uint32((1 << n_slots.bit_length()) - 1)
+    keys = rng.randint(2**32, size=(n_rounds, n_slots), dtype=np.uint32)
+    keys &= ~low_bits
+    keys |= np.arange(n_slots, dtype=np.uint32)  # one sort, with no ties left to the machine
+    keys.sort()
+    return keys & low_bits
+
+
 def shuffled_slots(rng: np.random.RandomState, items: Ints) -> Ints:
     """Each row's candidates in random order, with its padding last."""
     keys = rng.randint(2**31, size=items.shape, dtype=np.uint32).astype(np.int64)

@@ -21,21 +21,27 @@ def with_start(source: Source, start: str) -> Source:
     Each group gets its share of the source's horizon, so the new horizon is known in advance.
     """
     checks.one_of("start", start, ("cold", "warm"))
-    learning = max_cut(source.problem.adjacency)
+    problem, notes = source.problem, source.notes
+    if problem.n_users > 1 and not problem.adjacency.sum():
+        learning = np.arange(problem.n_users) % 2 == 0
+        notes += (f"There is no user graph to cut, so the {start} start takes every other user",)
+    else:
+        learning = max_cut(problem.adjacency)
     horizon = source.problem.horizon
     n_testing = horizon * int(source.arrivals[~learning].sum()) // int(source.arrivals.sum())
     if n_testing == 0:
         raise SettingError(f"The testing group has no round among the first {horizon:,}")
     if start == "cold":
         draw, horizon = partial(_rounds_of, source, ~learning), n_testing
-    elif source.in_log_order:
-        draw = partial(_in_place, source, learning)
+    elif source.in_log_order or source.evolves:
+        draw = partial(_in_place, source, learning, horizon - n_testing, n_testing)
     else:
         draw = partial(_learning_first, source, learning, horizon - n_testing)
     return replace(
         source,
         problem=replace(source.problem, horizon=horizon),
         draw=draw,
+        notes=notes,
         arrivals=source.arrivals * ~learning if start == "cold" else source.arrivals,
         learning_users=np.flatnonzero(learning),
         testing_users=np.flatnonzero(~learning),
@@ -54,7 +60,14 @@ def _learning_first(
     yield from _rounds_of(source, ~learning, rng)
 
 
-def _in_place(source: Source, learning: Bools, rng: np.random.RandomState) -> Iterator[Rounds]:
-    """Playing a log's learning group first would show the agent every item's future."""
+def _in_place(
+    source: Source, learning: Bools, n_learning: int, n_testing: int, rng: np.random.RandomState
+) -> Iterator[Rounds]:
+    """Playing the learning group first would show the agent the future of every item."""
     for block in source.draw(rng):
-        yield replace(block, scored=~learning[block.users])
+        learns = learning[block.users]
+        kept = np.where(learns, learns.cumsum() <= n_learning, (~learns).cumsum() <= n_testing)
+        n_learning, n_testing = n_learning - learns.sum(), n_testing - (~learns).sum()
+        block = replace(block, scored=~learns)
+        if kept.any():
+            yield block if kept.all() else block[kept]
