@@ -1,36 +1,35 @@
-"""What the single and the vector environment share: the source, the spaces and the spec."""
+"""What the single and the vector environment share: the source, its sizes and the spec."""
 
 import dataclasses
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from fbgym.arrays import Ints, Labels
 from fbgym.envs.building import build_source
-from fbgym.envs.building import source_arguments as source_arguments
-from fbgym.envs.source import Source
+from fbgym.envs.catalog import Builder
 from fbgym.problem import Problem
+
+
+class EpisodeOverError(gym.error.ResetNeeded, RuntimeError):
+    """A step before the first reset, or after the horizon."""
 
 
 class SourceView:
     """Builds a source from an id's arguments, and shows the parts of it that users may need."""
 
+    render_mode: str | None
     _spec: EnvSpec | None = None
 
-    def __init__(
-        self, source: str | Callable[..., Source], start: str | None, arguments: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, source: Builder, arguments: Mapping[str, Any]) -> None:
         self.source, self.arguments = build_source(source, arguments)
-        self.arguments["start"] = start
-        if start is not None:
-            from fbgym.envs.sources.starts import with_start
-
-            self.source = with_start(self.source, start)
+        self.batch_size, self.slate_size = self.problem.batch_size, self.problem.slate_size
+        self.n_steps = -(-self.problem.horizon // (self.batch_size or 1))  # in an episode
         for note in self.source.notes:
             logging.getLogger("fbgym.notes").warning(note)
 
@@ -69,23 +68,9 @@ class SourceView:
                 name: os.fspath(value) if isinstance(value, os.PathLike) else value
                 for name, value in spec.kwargs.items()
             }
-            spec = dataclasses.replace(spec, kwargs=kwargs)
+            n_steps = spec.max_episode_steps or self.n_steps  # `TimeAwareObservation` reads it
+            spec = dataclasses.replace(spec, kwargs=kwargs, max_episode_steps=n_steps)
         self._spec = spec
-
-
-def observation_space(source: Source) -> spaces.Dict:
-    problem = source.problem
-    limit = float(np.abs(source.item_features).max(initial=1))
-    parts: dict[str, spaces.Space[Any]] = {
-        "user": spaces.Discrete(problem.n_users),
-        "items": spaces.Box(-1, problem.n_items - 1, (problem.n_candidates,), np.int64),
-        "features": spaces.Box(-limit, limit, (problem.n_candidates, problem.n_features)),
-        "mask": spaces.MultiBinary(problem.n_candidates),
-    }
-    if problem.n_user_features:
-        limit = source.user_feature_limit
-        parts["user_features"] = spaces.Box(-limit, limit, (problem.n_user_features,))
-    return spaces.Dict(parts)
 
 
 def episode_seed(seed: int | None, generator: np.random.Generator) -> int:

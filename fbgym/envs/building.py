@@ -10,12 +10,18 @@ from typing import Any
 
 from fbgym import checks
 from fbgym.envs.catalog import Builder
+from fbgym.envs.checked import checked_log, checked_table
+from fbgym.envs.metrics import Metric
 from fbgym.envs.source import Source, horizon_within
 from fbgym.envs.sources.interactions import interaction_source
 from fbgym.envs.sources.replay import replay_source
+from fbgym.envs.sources.slates import with_slates
 from fbgym.errors import SettingError
 from fbgym.tables.interactions import Interactions
 from fbgym.tables.log import ClickLog
+
+MAX_BATCH = 1_000_000
+MAX_STEP_SIZE = 100_000_000
 
 _DEFAULT_WORLD: ContextVar[tuple[int, list[bool]] | None] = ContextVar("world", default=None)
 
@@ -39,10 +45,47 @@ def source_arguments(builder: Builder) -> Mapping[str, inspect.Parameter]:
 
 
 def build_source(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str, Any]]:
-    """The source, and every argument that took effect, defaults included.
+    """The source, and every argument that took effect, defaults included."""
+    common = _defaults(_adapted)
+    common |= {name: given[name] for name in common if name in given}
+    source, arguments = _built(builder, {k: v for k, v in given.items() if k not in common})
+    source = _adapted(source, **common)
+    if common["metric"] is None:
+        del common["metric"]
+    return source, arguments | common
 
-    Arguments that `builder` does not take go to the protocol that makes rounds of its result.
-    """
+
+def _adapted(
+    source: Source,
+    start: str | None = None,
+    batch_size: int | None = None,
+    slate_size: int | None = None,
+    metric: Metric | None = None,
+) -> Source:
+    """Apply the arguments that every id takes."""
+    if slate_size is not None:  # first, so that cold and warm starts meet the same readers
+        source = with_slates(source, slate_size)
+    if start is not None:
+        from fbgym.envs.sources.starts import with_start  # it loads numba
+
+        source = with_start(source, start)
+    if batch_size is not None:
+        size = checks.count("batch_size", batch_size, most=MAX_BATCH)
+        source = replace(source, problem=replace(source.problem, batch_size=size))
+    if metric is not None:
+        source = replace(source, metric=metric)
+    if not isinstance(source.metric, Metric):
+        raise SettingError(f"metric must be a fbgym.Metric, not {source.metric!r}")
+    if (n_numbers := source.step_size) > MAX_STEP_SIZE:
+        raise SettingError(
+            f"One step would show {n_numbers:,} numbers, and the limit is {MAX_STEP_SIZE:,}. "
+            "Lower batch_size, n_candidates or the number of features."
+        )
+    return source
+
+
+def _built(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """Arguments that `builder` does not take go to the protocol that makes rounds of its result."""
     function, given = _function(builder), dict(given)
     parameters = source_arguments(function)
     if world := _DEFAULT_WORLD.get():
@@ -68,6 +111,8 @@ def build_source(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, di
             f"fbgym.Interactions or fbgym.ClickLog, not a {type(data).__name__}"
         )
     _check_names(rest, parameters, protocol)
+    if not isinstance(data, Source):
+        data = checked_log(data) if isinstance(data, ClickLog) else checked_table(data)
     return protocol(data, **rest), _defaults(protocol) | own | rest
 
 
@@ -101,4 +146,10 @@ def _check_names(
     given: Mapping[str, Any], parameters: Mapping[str, Any], protocol: Callable[..., Source]
 ) -> None:
     for name in given:
-        checks.known("environment argument", name, {**parameters, **_defaults(protocol)})
+        if name == "drift":
+            raise SettingError(
+                "drift= moves the tastes of a built-in simulator, such as SyntheticDrift-v0. "
+                "This environment has no such tastes to move."
+            )
+        known = {**parameters, **_defaults(protocol), **_defaults(_adapted)}
+        checks.known("environment argument", name, known)

@@ -186,6 +186,34 @@ def _register_built_in() -> None:
         starts=False,
         **fresh_videos,
     )
+    core(
+        "KuaiRecFreshBatched-v0",
+        kuairec,
+        "KuaiRecFresh-v0 with rewards that come after each 200 rounds",
+        "exploration",
+        "late feedback",
+        starts=False,
+        batch_size=200,
+        **fresh_videos,
+    )
+    core(
+        "LastFMSlate-v0",
+        lastfm,
+        "Half of Last.fm, with slates of 5 from hands of 25",
+        "ranking",
+        split="test",
+        n_candidates=25,
+        pool_size=625,
+        slate_size=5,
+    )
+    core(
+        "SyntheticDrift-v0",
+        "envs.sources.synthetic:diverse_world",
+        "SyntheticDiverse-v0 with tastes and trends that move",
+        "forgetting",
+        drift=1.0,
+        horizon=40_000,
+    )
 
     add("SyntheticFactor-v0", "synthetic:factor_world", "The paper's simulator", True)
     add("SyntheticFactorClick-v0", "synthetic:click_world", "The paper's simulator, with clicks")

@@ -1,157 +1,147 @@
 """The one Gymnasium environment: it walks through the rounds of a source."""
 
-import operator
-from collections.abc import Callable, Generator, Iterator
-from typing import Any, NoReturn, TypeAlias
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
 
 from fbgym import checks
-from fbgym.envs.base import SourceView, episode_seed, observation_space
-from fbgym.envs.render import describe_round
-from fbgym.envs.rounds import Rounds
-from fbgym.envs.source import Source
-
-Step: TypeAlias = tuple[Any, float, bool, bool, dict[str, Any]]
-
-_PAGE_BYTES = 1 << 17  # features are gathered this much at a time, so that they stay in cache
-
-
-class InvalidActionError(gym.error.InvalidAction, ValueError):
-    """An action that is not a slot."""
-
-
-class EpisodeOverError(gym.error.ResetNeeded, RuntimeError):
-    """A step before the first reset, or after the horizon."""
+from fbgym.envs import render, spaces
+from fbgym.envs.base import EpisodeOverError as EpisodeOverError
+from fbgym.envs.base import SourceView, episode_seed
+from fbgym.envs.catalog import Builder
+from fbgym.envs.outcomes import Outcomes
+from fbgym.envs.rounds import Rounds, in_batches
+from fbgym.envs.source import BLOCK
+from fbgym.envs.spaces import InvalidActionError as InvalidActionError
+from fbgym.envs.stepping import Step, step_batches, step_picks, step_slates
+from fbgym.envs.tally import Tally
 
 
 class RecommendationEnv(SourceView, gym.Env[Any, Any]):
-    """Shows a user and some candidates, and pays the reward of the slot that is picked."""
+    """Shows a user and some candidates, and pays the reward of the slot that is picked.
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+    With `batch_size` a step is that many rounds, and with `slate_size` a pick is that many slots.
+    """
 
-    def __init__(
-        self,
-        source: str | Callable[..., Source],
-        start: str | None = None,
-        render_mode: str | None = None,
-        **arguments: Any,
-    ) -> None:
-        self.render_mode = checks.one_of("render_mode", render_mode, (None, "ansi"))
-        super().__init__(source, start, arguments)
-        self._n_slots = self.problem.n_candidates
-        self.action_space = gym.spaces.Discrete(self._n_slots)
-        self.observation_space = observation_space(self.source)
-        self._seed: int | None = None
-        self._played = 0
-        self._showing: tuple[Rounds, int] | None = None  # a block, and its first round's number
-        self._advance: Callable[[int], Step] = _refuse_step
+    metadata = {"render_modes": list(render.MODES), "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, source: Builder, render_mode: str | None = None, **arguments: Any) -> None:
+        self.render_mode = checks.one_of("render_mode", render_mode, (None, *render.MODES))
+        super().__init__(source, arguments)
+        self.action_space = spaces.action_space(self.problem)
+        self.observation_space = spaces.observation_space(self.source)
+        self._shape, self._n_slots = spaces.action_shape(self.problem), self.problem.n_candidates
+        self._n_plain_actions = 0 if self._shape else self._n_slots
+        self._advance: Callable[[Any], Step] = _refuse_step
+        self._seed, self._over = 0, True
+        self._blocks: Iterator[Rounds] = iter(())  # those after the current one
+        self._outcomes: Outcomes | None = None  # of the current block
+        self._start = 0  # the number of its first round
+        self._actions: list[Any] = []  # taken in it, one for each step
+        self._n_tallied = 0  # of those actions
+        self._tally: Tally | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         seed = None if seed is None else checks.count("seed", seed, least=0)
         super().reset(seed=seed)
-        self._seed, self._played = episode_seed(seed, self.np_random), 0
-        return self._resume(self._seed), {}
+        self._update_tally()
+        self._tally = None if self._tally is None else Tally(self.source)
+        self._seed, self._start, self._over = episode_seed(seed, self.np_random), 0, False
+        self._blocks = self._episode()
+        return self._enter(next(self._blocks)), {}
 
     def step(self, action: Any) -> Step:
-        if type(action) is not int or not 0 <= action < self._n_slots:
-            action = self._slot(action)
-        step = self._advance(action)
-        self._played += 1
-        return step
+        if type(action) is not int or not 0 <= action < self._n_plain_actions:
+            action = self._checked(action)
+        return self._advance(action)
+
+    def tally(self) -> Tally:
+        """The totals of this episode so far, which no wrapper can change.
+
+        Only an environment that has been asked once keeps them, so call this before playing.
+        """
+        if self._tally is None:
+            self._tally, self._n_tallied = Tally(self.source), len(self._actions)
+        self._update_tally()
+        return self._tally
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        if self._showing is None:
+        if self._outcomes is None:
             raise EpisodeOverError("Call reset() before render()")
-        block, start = self._showing
-        number = min(self._played, self.problem.horizon - 1)
-        return describe_round(self, number, block[number - start :])
+        number = min(self._n_played, self.problem.horizon - 1)
+        return render.frame(self, number, self._outcomes.rounds[number - self._start :])
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_advance": _refuse_step}
+        return vars(self) | {"_advance": _refuse_step, "_blocks": iter(())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if self._seed is not None and self._played < self.problem.horizon:
-            self._resume(self._seed)
+        if not self._over:  # generators cannot be pickled, so draw the episode again up to here
+            self._blocks, drawn = self._episode(), 0
+            while drawn <= self._start:
+                drawn += len(next(self._blocks))
+            self._start_stepping()
 
-    def _slot(self, action: Any) -> int:
-        try:
-            if not isinstance(action, bool) and 0 <= operator.index(action) < self._n_slots:
-                return int(action)
-        except TypeError:
-            pass
-        raise InvalidActionError(
-            f"The action must be a slot, a whole number from 0 to {self._n_slots - 1}, "
-            f"not {action!r}. Return the position in obs['items'], not the item."
-        )
+    @property
+    def _n_played(self) -> int:
+        return self._start + len(self._actions) * (self.batch_size or 1)
 
-    def _resume(self, seed: int) -> Any:
-        """Draw the episode again up to the round being played, and give its observation."""
-        walk = self._walk(self._pages(seed, skip=self._played))
-        self._advance = walk.send
-        return next(walk)[0]
+    def _checked(self, action: Any) -> Any:
+        if not self._shape:
+            return spaces.checked_slot(action, self._n_slots)
+        if self._over:
+            _refuse_step(action)
+        if (size := self.batch_size) and (left := self.problem.horizon - self._n_played) < size:
+            # A short last batch takes an action with or without picks for its padding.
+            with suppress(InvalidActionError):
+                picks = spaces.checked_slots(action, (left, *self._shape[1:]), self._n_slots)
+                return np.resize(picks, self._shape)
+        return spaces.checked_slots(action, self._shape, self._n_slots)
 
-    def _pages(self, seed: int, skip: int) -> Iterator[tuple[Rounds, int, int]]:
-        """Each block, with the stretches of it to show."""
-        size = max(16, _PAGE_BYTES // (4 * self._n_slots * max(1, self.problem.n_features)))
-        start = 0
-        for block in self.source.episode(seed):
-            self._showing = block, start
-            for row in range(max(0, skip - start), len(block), size):
-                yield block, row, min(row + size, len(block))
-            start += len(block)
+    def _episode(self) -> Iterator[Rounds]:
+        blocks, size = self.source.episode(self._seed), self.batch_size
+        return blocks if size is None else in_batches(size, max(1, BLOCK // size), blocks)
 
-    def _walk(self, pages: Iterator[tuple[Rounds, int, int]]) -> Generator[Step, int, None]:
-        """Takes slots and gives steps. As a generator it keeps its place in fast locals."""
-        n_slots, reward, current = self._n_slots, 0.0, None
-        info: dict[str, Any] = {}
-        for block, start, stop in pages:
-            if block is not current:
-                current, truth = block, block.regrets()
-                rewards, accepted = _cells(block.rewards), _cells(block.accepted)
-                weights, baselines = _cells(block.weights), _cells(block.baselines)
-                scored, regrets = _cells(block.scored), None if truth is None else _cells(truth)
-            for row, obs in enumerate(self._observations(block, start, stop), start):
-                cell = row * n_slots + (yield obs, reward, False, False, info)
-                reward = rewards[cell]
-                info = {
-                    "accepted": accepted[cell],
-                    "scored": scored[row],
-                    "weight": weights[cell],
-                    "baseline": baselines[row],
-                }
-                if regrets is not None:
-                    info["regret"] = regrets[cell]
-        self._advance = _refuse_step
-        yield self._observations(block, stop - 1, stop)[0], reward, False, True, info
+    def _enter(self, block: Rounds) -> Any:
+        self._outcomes, self._actions, self._n_tallied = Outcomes(block), [], 0
+        return self._start_stepping()
 
-    def _observations(self, block: Rounds, start: int, stop: int) -> list[dict[str, Any]]:
-        """Rows of arrays that nothing else refers to, so each observation is the agent's own."""
-        offered = block.items[start:stop].astype(np.int64, order="C")
-        users, mask = block.users[start:stop].tolist(), (offered >= 0).view(np.int8)
-        rows = users, offered, self.source.features_of(offered), mask
-        if block.user_features is None:
-            return [
-                {"user": user, "items": items, "features": features, "mask": mask}
-                for user, items, features, mask in zip(*rows, strict=False)
-            ]
-        described = block.user_features[start:stop].astype(np.float32, order="C")
-        return [
-            {"user": user, "items": items, "features": features, "mask": mask, "user_features": own}
-            for user, items, features, mask, own in zip(*rows, described, strict=False)
-        ]
+    def _start_stepping(self) -> Any:
+        """Start to play the current block, and give the observation that is due."""
+        assert self._outcomes is not None
+        step = step_batches if self.batch_size else step_slates if self.slate_size else step_picks
+        steps = step(self.source, self._outcomes, self._actions, self._finish_block)
+        self._advance = steps.send
+        return next(steps)[0]
+
+    def _finish_block(self, reward: float, info: dict[str, Any]) -> Step:
+        assert self._outcomes is not None
+        self._update_tally()
+        if (following := next(self._blocks, None)) is not None:
+            self._start = self._n_played
+            return self._enter(following), reward, False, False, info
+        self._advance, self._over, block = _refuse_step, True, self._outcomes.rounds
+        last = slice(-(self.batch_size or 1), None)
+        if self.batch_size:
+            return spaces.observe(self.source, block, last), reward, False, True, info
+        return spaces.observe_each(self.source, block, last)[0], reward, False, True, info
+
+    def _update_tally(self) -> None:
+        if self._tally is None or self._outcomes is None or self._n_tallied == len(self._actions):
+            return
+        taken, start = self._actions[self._n_tallied :], self._n_tallied * (self.batch_size or 1)
+        actions = np.concatenate(taken) if self.batch_size else np.array(taken, dtype=np.int64)
+        users = self._outcomes.rounds.users[start : start + len(actions)]
+        self._tally.add(users, self._outcomes.of(actions, start))
+        self._n_tallied = len(self._actions)
 
 
-def _cells(table: Any) -> Any:
-    """A flat view that gives Python's own floats and bools, faster than an array does."""
-    return table.ravel().data
-
-
-def _refuse_step(_: int) -> NoReturn:
+def _refuse_step(_: Any) -> NoReturn:
     raise EpisodeOverError("No round is being played: call reset() to start an episode")

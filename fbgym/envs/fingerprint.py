@@ -1,18 +1,22 @@
 """A short proof that two machines or releases play the same rounds."""
 
+import hashlib
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from fbgym.datasets.cache import content_key
-from fbgym.envs.rounds import combine, first
+from fbgym.envs.rounds import first
 from fbgym.envs.source import Source
 from fbgym.errors import SettingError
 from fbgym.seeding import stable_stream
 
 _ROUNDS = 20_000
+_INTEGERS = "users", "items", "accepted", "scored", "patience"
+_FLOATS = "rewards", "weights", "baselines", "means", "user_features"
 
 
 @dataclass(frozen=True)
@@ -38,35 +42,56 @@ def source_of(env: gym.Env[Any, Any]) -> Source:
 
 
 def fingerprint(env: gym.Env[Any, Any], seed: int = 0) -> Fingerprint:
-    """Covers the sizes, the data, the graph, the features and the seed's first 20,000 rounds."""
+    """Covers the sizes, the data, the graph, the features and the seed's first 20,000 rounds.
+
+    Where items or tastes change during an episode, it covers all the rounds.
+    """
     source = source_of(env)
     problem = source.problem
-    rounds = combine(list(first(_ROUNDS, source.episode(seed))), np.concatenate)
-    sizes = [problem.n_users, problem.n_items, problem.n_features, problem.horizon]
-    integers = [sizes, rounds.users, rounds.items, rounds.accepted, rounds.scored]
-    if source.testing_users is not None:
-        integers.append(source.testing_users)
-    probe = _probe(problem.n_users)
-    floats = [
-        source.item_features,
-        problem.influence @ probe,
-        problem.adjacency @ probe,
-        rounds.rewards,
-        rounds.weights,
-        rounds.baselines,
-        rounds.means,
-        rounds.user_features,
-    ]
-    parts = [source.digest.encode(), *(np.asarray(part, "<i8").tobytes() for part in integers)]
-    return Fingerprint(
-        content_key(parts)[:32], tuple(_sketch(part) for part in floats if part is not None)
+    hashes: dict[str, Any] = defaultdict(hashlib.sha256)
+    sketches: dict[str, _Sketch] = defaultdict(_Sketch)
+
+    def add(integers: dict[str, Any], floats: dict[str, Any]) -> None:
+        for name, values in integers.items():
+            if values is not None:
+                hashes[name].update(np.ascontiguousarray(values, "<i8"))
+        for name, values in floats.items():
+            if values is not None:
+                sketches[name].add(values)
+
+    hashes["data"].update(source.digest.encode())
+    probe = _probes().uniform(-1, 1, problem.n_users)
+    add(
+        {"sizes": [problem.n_users, problem.n_items, problem.n_features, problem.horizon]},
+        {
+            "features": source.item_features,
+            "influence": problem.influence @ probe,
+            "adjacency": problem.adjacency @ probe,
+        },
     )
+    for block in first(problem.horizon if source.evolves else _ROUNDS, source.episode(seed)):
+        add(*({name: getattr(block, name) for name in names} for names in (_INTEGERS, _FLOATS)))
+    add({"testing_users": source.testing_users}, {})
+    if problem.batch_size or problem.slate_size:
+        add({"steps": [problem.batch_size or 0, problem.slate_size or 0]}, {})
+    digest = hashlib.sha256(b"".join(each.digest() for each in hashes.values()))
+    return Fingerprint(digest.hexdigest()[:32], tuple(each.value for each in sketches.values()))
 
 
-def _probe(size: int) -> Any:
-    return stable_stream(0, "fingerprint").uniform(-1, 1, size)
+def _probes() -> np.random.RandomState:
+    return stable_stream(0, "fingerprint")
 
 
-def _sketch(values: Any) -> float:
-    """A fixed random projection, scaled to the size of a typical value."""
-    return round(float(values.ravel() @ _probe(values.size) / np.sqrt(max(values.size, 1))), 8)
+class _Sketch:
+    """A fixed random projection of a stream of numbers, scaled to the size of a typical one."""
+
+    def __init__(self) -> None:
+        self._probes, self._total, self._size = _probes(), 0.0, 0
+
+    def add(self, values: Any) -> None:
+        self._total += float(values.ravel() @ self._probes.uniform(-1, 1, values.size))
+        self._size += values.size
+
+    @property
+    def value(self) -> float:
+        return round(self._total / math.sqrt(max(self._size, 1)), 8)

@@ -32,6 +32,8 @@ def score_levels(source: Source, seed: int) -> Levels:
         reward += block.rewards.min(axis=1).sum(), block.baselines.sum(), most
         if (regrets := block.regrets()) is None:
             regret += np.nan
+        elif block.best_slates is not None:  # no slate earns less than 0
+            regret[:2] += block.best_slates.sum(), (block.best_slates - block.baselines).sum()
         else:
             regret[:2] += regrets.max(axis=1).sum(), regrets.mean(1, where=block.items >= 0).sum()
     metric, each = source.metric, np.full(3, rounds)

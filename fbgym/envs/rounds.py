@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fbgym.arrays import Bools, Floats, Ints
+from fbgym.errors import DataError
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rounds:
-    """B rounds of C slots. Make one with `answered` or `logged`."""
+    """B rounds of C slots. In a simulator of your own, make them with `Rounds.of`."""
 
     users: Ints  # (B,)
     items: Ints  # (B, C); -1 pads
@@ -22,11 +24,37 @@ class Rounds:
     scored: Bools  # (B,)
     means: Floats | None  # (B, C): expected rewards, where the truth is known; 0 where padded
     user_features: Floats | None = None  # (B, p)
+    # Only with slates, where `rewards` are the likes and `baselines` a random slate's mean:
+    patience: Ints | None = None  # (B,): the most positions that the user will read
+    best_slates: Floats | None = None  # (B,): the best slate's expected reward
+
+    @staticmethod
+    def of(
+        users: ArrayLike, items: ArrayLike, rewards: ArrayLike, means: ArrayLike | None = None
+    ) -> "Rounds":
+        """Rounds in which every candidate has a reward: (B,) users and (B, C) for the others.
+
+        `means` are the expected rewards, by default the rewards themselves. Item -1 pads.
+        """
+        users, items = np.array(users), np.array(items)
+        given = [
+            np.asarray(each, dtype=np.float64) for each in (rewards, means) if each is not None
+        ]
+        if items.ndim != 2 or users.shape != items.shape[:1] or not items.size:
+            raise DataError(
+                f"users must be (B,) and items (B, C), not {users.shape}, {items.shape}"
+            )
+        if any(each.shape != items.shape for each in given):
+            raise DataError(f"rewards and means must have the shape of items, {items.shape}")
+        tables = [np.where(items >= 0, each, 0.0) for each in given]
+        if not (np.isfinite(tables).all() and (items >= 0).any(axis=1).all()):
+            raise DataError("Every round needs a candidate, and every candidate a finite reward")
+        return answered(users, items, tables[0], tables[-1])
 
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, rows: int | slice | Bools) -> "Rounds":
+    def __getitem__(self, rows: int | slice | Bools | Ints) -> "Rounds":
         return combine([self], lambda fields: fields[0][rows])
 
     def regrets(self) -> Floats | None:
@@ -35,7 +63,8 @@ class Rounds:
             return None
         by_slot = self.means.T.copy()  # NumPy reduces a short last axis slowly
         if self.items.min(initial=0) < 0:
-            by_slot[self.items.T < 0] = -np.inf
+            offered = self.items >= 0
+            by_slot[~offered.T & offered.any(axis=1)] = -np.inf
         regrets: Floats = by_slot.max(axis=0)[:, None] - self.means
         return regrets
 
@@ -116,3 +145,13 @@ def resized(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
         rest = block[whole:] if whole < len(block) else None
     if rest:
         yield rest
+
+
+def in_batches(size: int, n_batches: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
+    """Blocks of up to `n_batches` whole batches. Empty, unscored rounds fill up the last batch."""
+    for block in resized(size * n_batches, blocks):
+        if missing := -len(block) % size:
+            padding = combine([block[np.zeros(missing, dtype=int)]], lambda f: np.zeros_like(f[0]))
+            padding.items.fill(-1)
+            block = combine([block, padding], np.concatenate)
+        yield block

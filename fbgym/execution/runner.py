@@ -9,7 +9,6 @@ import traceback
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -23,7 +22,7 @@ from fbgym.envs.source import Metric
 from fbgym.errors import FbgymError, SettingError
 from fbgym.execution.inputs import Inputs
 from fbgym.execution.jobs import Failure, Job, Run, Task
-from fbgym.execution.loop import play
+from fbgym.execution.loop import play, stored_actions
 from fbgym.execution.processes import ONE_THREAD
 from fbgym.execution.recorder import Recorder
 from fbgym.execution.settings import plain
@@ -127,7 +126,8 @@ class Runner:
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             if agent is None and isinstance(error, SettingError):
                 return job.failure(str(error), refused=True)
-            failed_round = None if agent is None else len(actions) + 1
+            n_played = len(stored_actions(source.problem, actions))
+            failed_round = None if agent is None else n_played + 1
             cause = f"{type(error).__name__}: {error}"
             return job.failure(cause, round=failed_round, traceback=_trace(error))
         seconds, chosen = stopwatch.seconds, plain(getattr(agent, "chosen_params", {}))
@@ -141,9 +141,10 @@ class Runner:
             agent_settings=plain(_defaults(agent_parameters(config.agent))) | given | chosen,
             metric=source.metric,
             seconds=seconds,
-            actions=np.asarray(actions, dtype=np.min_scalar_type(source.problem.n_candidates)),
+            actions=stored_actions(source.problem, actions),
             marks=tally.marks(),
             windows=tally.windows(),
+            groups=tally.groups(),
             real_log=source.real_log,
             notes=source.notes,
         )
@@ -174,6 +175,6 @@ def _seed_global_generators(seed: int) -> None:
 def _trace(error: BaseException) -> str:
     """Nothing for an action that the environment refused: no frame would be the agent's."""
     names = (frame.name for frame in traceback.extract_tb(error.__traceback__))
-    if isinstance(error, InvalidActionError) and ("play", "step") in pairwise(names):
+    if isinstance(error, InvalidActionError) and {"act", "update"}.isdisjoint(names):
         return ""
     return "".join(traceback.format_exception(error))

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from fbgym import checks
 from fbgym.arrays import Floats, Ints
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.rounds import Rounds, first
+from fbgym.envs.outcomes import Outcomes
+from fbgym.envs.rounds import first
 from fbgym.envs.source import Source
 from fbgym.errors import SettingError
 from fbgym.execution.jobs import Run, Task
@@ -24,7 +25,8 @@ class History:
 
     rounds: Ints  # each one's place among the scored rounds, from 0
     users: Ints
-    items: Ints  # the pick; -1 for a padded slot
+    items: Ints  # the pick, or the last item read of a slate; -1 for a padded slot
+    skipped: Ints  # (n, slate_size - 1): the items read before that one; -1 pads
     rewards: Floats
     weights: Floats  # in the score
     n_rounds: int  # scored, whether accepted or not
@@ -36,17 +38,24 @@ class History:
 def history_of_actions(env: gym.Env[Any, Any], seed: int, actions: ArrayLike) -> History:
     """For a loop of your own: every action taken since `env.reset(seed=seed)`, in order."""
     source, taken = source_of(env), np.asarray(actions)
-    if taken.ndim != 1 or not len(taken) or not np.issubdtype(taken.dtype, np.integer):
-        raise SettingError("actions must be a list of whole numbers: the slot picked in each round")
-    checks.count("the number of actions", len(taken), most=source.problem.horizon)
+    problem = source.problem
+    slate = () if problem.slate_size is None else (problem.slate_size,)
+    if problem.batch_size and taken.shape[1:] == (problem.batch_size, *slate):
+        taken = taken.reshape(-1, *slate)[: problem.horizon]
+    if not (taken.ndim and taken.size and taken.shape[1:] == slate and taken.dtype.kind in "iu"):
+        each = f"the {slate[0]} slots" if slate else "the slot"
+        raise SettingError(f"actions must be a list of whole numbers: {each} picked in each round")
+    checks.count("the number of actions", len(taken), most=problem.horizon)
     for extreme in (taken.min(), taken.max()):
-        checks.count("an action", extreme, least=0, most=source.problem.n_candidates - 1)
+        checks.count("an action", extreme, least=0, most=problem.n_candidates - 1)
     return _histories(source, checks.count("seed", seed, least=0), [taken])[0]
 
 
 def history_of_run(run: Run, env_kwargs: dict[str, Any] | None = None) -> History:
-    """For a stored run. It does not record the environment's arguments, so give them again."""
-    return histories_of_runs(Task(run.env_id, env_kwargs or {}), [run])[0]
+    """For a stored run. Give `env_kwargs` again if one was a table in memory, which a run does
+    not hold, or if the run is of format 1."""
+    arguments = run.env_kwargs if env_kwargs is None else env_kwargs
+    return histories_of_runs(Task(run.env_id, arguments), [run])[0]
 
 
 def histories_of_runs(task: Task, runs: Sequence[Run]) -> list[History]:
@@ -54,9 +63,8 @@ def histories_of_runs(task: Task, runs: Sequence[Run]) -> list[History]:
     seed = runs[0].seed
     source = source_of(task.make(seed))
     problem = source.problem
-    if all(
-        run.steps == problem.horizon and run.actions.max() < problem.n_candidates for run in runs
-    ):
+    shape = (min(runs[0].steps, problem.horizon), *filter(None, [problem.slate_size]))
+    if all(run.actions.shape == shape and run.actions.max() < problem.n_candidates for run in runs):
         histories = _histories(source, seed, [run.actions for run in runs])
         if all(map(_adds_up, histories, runs)):
             return histories
@@ -79,8 +87,9 @@ def _histories(source: Source, seed: int, all_actions: Sequence[Ints]) -> list[H
     played = n_scored = digest = 0
     for block in first(len(all_actions[0]), source.episode(seed)):
         places = n_scored + block.scored.cumsum() - 1
+        outcomes = Outcomes(block)
         for own, actions in zip(parts, all_actions, strict=True):
-            own.append(_picks(block, actions[played : played + len(block)], places))
+            own.append(_picks(outcomes, actions[played : played + len(block)], places))
         known = block.accepted & block.scored[:, None]
         np.add.at(on_offer, block.items[known], block.rewards[known])
         digest = zlib.crc32(block.users[block.scored].astype("<i8").tobytes(), digest)
@@ -97,13 +106,17 @@ def _histories(source: Source, seed: int, all_actions: Sequence[Ints]) -> list[H
     ]
 
 
-def _picks(block: Rounds, slots: Ints, places: Ints) -> dict[str, Any]:
-    rows = np.flatnonzero(block.scored & (block.weights[np.arange(len(block)), slots] > 0))
-    picked = rows, slots[rows]
-    return {
-        "rounds": places[rows],
-        "users": block.users[rows],
-        "items": block.items[picked],
-        "rewards": block.rewards[picked],
-        "weights": block.weights[picked],
+def _picks(outcomes: Outcomes, actions: Ints, places: Ints) -> dict[str, Any]:
+    block, found = outcomes.rounds, outcomes.of(actions)
+    shown = np.take_along_axis(block.items, actions.reshape(len(block), -1).astype(int), axis=1)
+    last = found.get("n_read", np.ones(len(block), dtype=int))[:, None] - 1
+    columns = {
+        "rounds": places,
+        "users": block.users,
+        "items": np.take_along_axis(shown, last, axis=1)[:, 0],
+        "skipped": np.where(np.arange(shown.shape[1] - 1) < last, shown[:, :-1], -1),
+        "rewards": found["rewards"],
+        "weights": found["weight"],
     }
+    counted = found["scored"] & (found["weight"] > 0)
+    return {name: column[counted] for name, column in columns.items()}

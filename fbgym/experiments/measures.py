@@ -17,7 +17,8 @@ def item_measures(history: History) -> pd.DataFrame:
     """A row for each item, from the most clicked in the data to the least.
 
     `popularity` counts the clicks that were there to be had, `picks` the times that the agent
-    chose the item, and `hits` the clicks that it got. A replay has no recall.
+    chose the item, and `hits` the clicks that it got. A replay has no recall. In a slate, each
+    position that was read is a pick.
     """
     source = history.source
     sums = _item_sums(history)
@@ -81,11 +82,12 @@ def _item_sums(history: History) -> pd.DataFrame:
     def total(values: Floats | None) -> Ints | Floats:
         return np.bincount(history.items + 1, values, problem.n_items + 1)[1:]  # -1 is no item
 
+    skips = np.bincount(history.skipped.ravel() + 1, minlength=problem.n_items + 1)[1:]
     sums = {
         "popularity": history.on_offer.astype(int),
-        "picks": total(None),
+        "picks": total(None) + skips,
         "hits": total(history.rewards).astype(int),
-        "weight": total(history.weights),
+        "weight": total(history.weights) + skips,
         "weighted_hits": total(history.weights * history.rewards),
     }
     return pd.DataFrame(sums).sort_values("popularity", ascending=False, kind="stable")

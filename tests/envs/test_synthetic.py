@@ -120,7 +120,7 @@ def test_every_ordered_choice_of_candidates_is_equally_likely(n_items):
         ({"n_candidates": 11, "n_items": 10}, "n_candidates must be from 1 to 10"),
         ({"hidden": "middle"}, "'top', 'bottom'"),
         ({"noise": -1}, "noise must be at least 0"),
-        ({"horizon": 0}, "horizon must be at least 1"),
+        ({"horizon": 0}, "horizon must be from 1 to"),
         ({"world_seed": -1}, "seed must be at least 0"),
         ({"n_users": 900_000}, "SyntheticDiverse-v0"),
     ],

@@ -133,12 +133,12 @@ def run():
 
 
 def test_a_run_is_rebuilt_in_the_world_of_its_seed(run):
-    history = fbgym.history_of_run(run, {"horizon": 200})
+    history = fbgym.history_of_run(run)
     assert history.rewards.sum() == pytest.approx(run.totals.reward)
 
 
 @pytest.mark.parametrize(
-    "wrong", [None, {"horizon": 200, "noise": 0.2}, {"horizon": 200, "n_candidates": 3}]
+    "wrong", [{}, {"horizon": 200, "noise": 0.2}, {"horizon": 200, "n_candidates": 3}]
 )
 def test_a_run_is_refused_with_other_arguments_than_its_own(run, wrong):
     with pytest.raises(fbgym.SettingError, match="env_kwargs that it was made with"):
@@ -147,7 +147,7 @@ def test_a_run_is_refused_with_other_arguments_than_its_own(run, wrong):
 
 def test_precision_is_refused_where_rewards_are_not_clicks(run):
     with pytest.raises(fbgym.SettingError, match="not clicks"):
-        fbgym.item_measures(fbgym.history_of_run(run, {"horizon": 200}))
+        fbgym.item_measures(fbgym.history_of_run(run))
 
 
 def test_histories_of_different_rounds_are_not_compared():

@@ -1,7 +1,9 @@
 """Simulated worlds, in which an item's expected reward is (x, v) · Θ w_u."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import count
 from typing import TypeAlias
 
 import numpy as np
@@ -10,15 +12,20 @@ from scipy import sparse
 from fbgym import checks
 from fbgym.arrays import Floats, Ints, Matrix
 from fbgym.envs.rounds import Rounds, answered
-from fbgym.envs.source import BLOCK, MAX_CANDIDATES, REGRET, Source, longest_row
+from fbgym.envs.source import BLOCK, MAX_CANDIDATES, MAX_HORIZON, REGRET, Source, longest_row
+from fbgym.envs.sources.drift import Drift
 from fbgym.envs.sources.graphs import adjacency_of, unit_columns
 from fbgym.envs.sources.sampling import distinct_items
+from fbgym.errors import SettingError
 from fbgym.problem import Problem
 from fbgym.seeding import stable_stream
 from fbgym.tables.features import axis_signs, unit_rows
 
 N_NEIGHBOURS = 10
 _LARGEST_TABLE = 200_000  # of expected rewards; larger worlds work them out round by round
+_MOST_GATHERED = 4_000_000  # numbers of candidates' factors that are held at once
+MOST_DIVERSE_USERS = 200_000  # their exact nearest neighbours take quadratic time
+MOST_FACTORS = 4000  # the principal axes take cubic time
 
 # Draws Θ, with a row for each user, and W.
 Population: TypeAlias = Callable[[np.random.RandomState, int, int], tuple[Floats, Matrix]]
@@ -35,6 +42,11 @@ def _alike_users(rng: np.random.RandomState, n_users: int, size: int) -> tuple[F
 
 
 def _diverse_users(rng: np.random.RandomState, n_users: int, size: int) -> tuple[Floats, Matrix]:
+    if n_users > (most := int(MOST_DIVERSE_USERS * min(1, (25 / size) ** 0.5))):
+        raise SettingError(
+            f"n_users must be at most {most:,} in this world, not {n_users:,}: finding each "
+            "user's neighbours compares all pairs of users"
+        )
     thetas = unit_rows(rng.standard_normal((n_users, size)))
     neighbours = _nearest(thetas, min(N_NEIGHBOURS, n_users))
     weights = np.einsum("ud,ukd->uk", thetas, thetas[neighbours]).clip(min=0)
@@ -56,21 +68,23 @@ def _world(
     hidden: str = "top",
     horizon: int = 20_000,
     world_seed: int = 0,
+    drift: float = 0.0,
 ) -> Source:
     n_users = checks.count("n_users", n_users, most=1_000_000)
     n_items = checks.count("n_items", n_items, least=2, most=10_000_000)
-    n_features = checks.count("n_features", n_features, least=0, most=10_000)
-    n_latent = checks.count("n_latent", n_latent, least=0, most=10_000)
-    size = checks.count("n_features + n_latent", n_features + n_latent)
+    n_features = checks.count("n_features", n_features, least=0)
+    n_latent = checks.count("n_latent", n_latent, least=0)
+    size = checks.count("n_features + n_latent", n_features + n_latent, most=MOST_FACTORS)
     n_candidates = checks.count("n_candidates", n_candidates, most=min(n_items, MAX_CANDIDATES))
     noise = checks.number("noise", noise)
     checks.one_of("hidden", hidden, ("top", "bottom"))
-    checks.count("horizon", horizon)
+    checks.count("horizon", horizon, most=MAX_HORIZON)
+    drift = checks.number("drift", drift, most=1000)
     if (n_bytes := 8 * size * (4 * n_items + 12 * n_users)) > 1e8:
         checks.fits_in_memory("This world", n_bytes, "Use fewer users, items or features.")
 
-    factors = _items(stable_stream(world_seed, "items"), n_items, size)
     thetas, influence = population(stable_stream(world_seed, "users"), n_users, size)
+    factors = _items(stable_stream(world_seed, "items"), n_items, size)
     tastes = np.asarray(influence.T @ thetas)
     observed = factors[:, n_latent:] if hidden == "top" else factors[:, :n_features]
     features = observed.astype(np.float32, order="C")
@@ -88,14 +102,9 @@ def _world(
         ),
         metric=REGRET,
         item_features=features,
-        draw=partial(
-            _draw,
-            tastes,
-            factors,
-            tastes @ factors.T if n_users * n_items <= _LARGEST_TABLE else None,
-            n_candidates,
-            None if clicks else noise,
-        ),
+        draw=_World(tastes, factors, n_candidates, None if clicks else noise, drift, world_seed),
+        click_chances=None if clicks else _click_chances,
+        evolves=drift > 0,
         arrivals=np.ones(n_users, dtype=np.int64),
     )
 
@@ -127,25 +136,49 @@ def _nearest(thetas: Floats, n_nearest: int) -> Ints:
     return nearest
 
 
-def _draw(
-    tastes: Floats,
-    factors: Floats,
-    table: Floats | None,
-    n_candidates: int,
-    noise: float | None,
-    rng: np.random.RandomState,
-) -> Iterator[Rounds]:
-    """Endless rounds. A round's candidates share one draw of noise, or of luck for a click."""
-    while True:
-        users = rng.randint(len(tastes), size=BLOCK, dtype=np.int64)
-        items = distinct_items(rng, BLOCK, n_candidates, len(factors))
-        if table is None:
-            means = np.einsum("bcd,bd->bc", factors.take(items, axis=0), tastes[users])
-        else:
-            means = table.take(users[:, None] * len(factors) + items)
-        if noise is None:
-            means = (1 + means) / 2
-            rewards = (rng.random_sample((BLOCK, 1)) < means).astype(np.float64)
-        else:
-            rewards = means + noise * rng.standard_normal((BLOCK, 1))
-        yield answered(users, items, rewards, means)
+def _click_chances(means: Floats) -> Floats:
+    return ((1 + means) / 2).clip(0, 1)  # only a trend can take them past the ends
+
+
+@dataclass(frozen=True, eq=False)
+class _World:
+    tastes: Floats  # (n_users, d + l): Θ w_u
+    factors: Floats  # (n_items, d + l)
+    n_candidates: int
+    noise: float | None  # None for clicks
+    drift: float
+    world_seed: int
+
+    def __call__(self, rng: np.random.RandomState) -> Iterator[Rounds]:
+        """Endless rounds. A round's candidates share one draw of noise, or one for a click."""
+        (n_users, size), n_items = self.tastes.shape, len(self.factors)
+        drift = Drift(self.drift, size, self.world_seed) if self.drift else None
+        for start in count(0, BLOCK):
+            users = rng.randint(n_users, size=BLOCK, dtype=np.int64)
+            items = distinct_items(rng, BLOCK, self.n_candidates, n_items)
+            if drift is not None:
+                moved = drift.moved(self.tastes[users], np.arange(start, start + BLOCK))
+                means = self._means(moved, items)
+            elif n_users * n_items <= _LARGEST_TABLE:
+                means = self._table.take(users[:, None] * n_items + items)
+            else:
+                means = self._means(self.tastes[users], items)
+            if self.noise is None:
+                means = _click_chances(means)
+                rewards = (rng.random_sample((BLOCK, 1)) < means).astype(np.float64)
+            else:
+                rewards = means + self.noise * rng.standard_normal((BLOCK, 1))
+            yield answered(users, items, rewards, means)
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self.tastes @ self.factors.T
+
+    def _means(self, tastes: Floats, items: Ints) -> Floats:
+        means = np.empty(items.shape)
+        n_rounds = max(1, _MOST_GATHERED // (items.shape[1] * tastes.shape[1]))
+        for start in range(0, len(items), n_rounds):
+            rows = slice(start, start + n_rounds)
+            candidates = self.factors.take(items[rows], axis=0)
+            means[rows] = np.einsum("bcd,bd->bc", candidates, tastes[rows])
+        return means

@@ -1,0 +1,74 @@
+"""Getting a slate from any agent: whole from `act`, ranked by `scores`, or one `act` at a time."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from fbgym.agent import Agent, optional_method
+from fbgym.arrays import Ints
+from fbgym.envs.spaces import InvalidActionError, checked_slot, checked_slots
+from fbgym.problem import Problem
+
+
+class SlateChooser:
+    """`choose(obs)` gives distinct slots. The first answer of `act` decides in which way."""
+
+    def __init__(self, agent: Agent, problem: Problem) -> None:
+        from fbgym.envs.cascade import top_slots  # it loads numba
+
+        self._act: Callable[[Any], Any] = agent.act
+        self._scores: Any = optional_method(agent, "scores")
+        self._size, self._n_slots = problem.slate_size or 1, problem.n_candidates
+        self._top_slots = top_slots
+        self.choose: Callable[[Any], Ints] = self._first
+
+    def _first(self, obs: Any) -> Ints:
+        untouched = deepcopy(obs)
+        answer = self._act(obs)
+        if np.ndim(answer):
+            self.choose = lambda obs: self._whole(self._act(obs))
+            return self._whole(answer)
+        if self._scores is None:
+            self.choose = lambda obs: self._one_by_one(_copied(obs), self._act(obs))
+            return self._one_by_one(untouched, answer)
+        obs.update(untouched)
+        self.choose = self._ranked
+        return self._ranked(obs)
+
+    def _whole(self, answer: Any) -> Ints:
+        slate = checked_slots(answer, (self._size,), self._n_slots)
+        if len(set(slots := slate.tolist())) < self._size:
+            raise InvalidActionError(f"The slate {slots} repeats a slot")
+        return slate
+
+    def _ranked(self, obs: Any) -> Ints:
+        return self._top_slots(np.asarray(self._scores(obs), np.float64), obs["mask"], self._size)
+
+    def _one_by_one(self, rest: Any, answer: Any) -> Ints:
+        """Ask again and again, with the slots already chosen turned into padding in `rest`."""
+        items, features, mask = rest["items"], rest["features"], rest["mask"]
+        slate, n_left = [checked_slot(answer, self._n_slots)], np.count_nonzero(mask)
+        while len(slate) < self._size:
+            slot = slate[-1]
+            n_left -= mask.item(slot)
+            items[slot], features[slot], mask[slot] = -1, 0, 0
+            if not n_left:  # there are fewer candidates than positions
+                slate += [each for each in range(self._n_slots) if each not in slate]
+                break
+            slate.append(checked_slot(self._act(_copied(rest)), self._n_slots))
+            if slate[-1] in slate[:-1]:
+                raise InvalidActionError(
+                    f"The slate {slate} repeats a slot. Slots that are already chosen have "
+                    "obs['mask'] 0, and act must pick another."
+                )
+        return np.array(slate[: self._size], dtype=np.int64)
+
+
+def _copied(obs: Any) -> Any:
+    copied = obs.copy()
+    for key in ("items", "features", "mask", "user_features"):
+        if key in obs:
+            copied[key] = obs[key].copy()
+    return copied
