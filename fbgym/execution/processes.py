@@ -100,7 +100,7 @@ def _live(
     try:
         gc.freeze()  # a collection would touch, and so copy, every page of the parent's objects
         if lifeline is not None:
-            os.setsid()  # Ctrl-C reaches only the parent, which decides
+            os.setpgid(0, 0)  # Ctrl-C reaches only the parent, which decides
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             threading.Thread(target=_die_with_parent, args=[lifeline], daemon=True).start()
         work(own)

@@ -61,7 +61,7 @@ class _Interpreter:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": _library_path()},
-            start_new_session=True,
+            process_group=0,
         )
 
     def serves(self, bundle: Bundle) -> bool:
