@@ -36,8 +36,12 @@ def set_origin(holder: object, origin: Origin | None) -> None:
 
 def origin_of(holder: object) -> Origin | None:
     """The origin of a problem, of an agent from `make_agent`, or of one that keeps its problem."""
-    kept = [value for value in getattr(holder, "__dict__", {}).values() if type(value) is Problem]
-    for candidate in holder, *kept:
+    for candidate in holder, kept_problem(holder):
         with suppress(TypeError, KeyError):
             return _ORIGINS[candidate]
     return None
+
+
+def kept_problem(agent: object) -> Problem | None:
+    attributes = getattr(agent, "__dict__", {}).values()
+    return next((value for value in attributes if isinstance(value, Problem)), None)

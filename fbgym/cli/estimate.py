@@ -1,0 +1,49 @@
+"""`fbgym estimate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fbgym.cli import options
+
+
+def estimate(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A file that Replay-v0 reads.")],
+    agents: Annotated[
+        list[str],
+        typer.Option(
+            "--agent",
+            metavar="AGENT",
+            help="A name from `fbgym list`, package.module:Class or file.py:Class, with any "
+            'settings after it: "item-ucb alpha=0.1". Repeat to compare with the first.',
+        ),
+    ],
+    params: options.Params = None,
+    env_params: Annotated[
+        list[str] | None,
+        typer.Option("--env-param", metavar="NAME=VALUE", help="An argument of Replay-v0."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="AGENT", help='What to compare with, or "logging".')
+    ] = None,
+    skip: Annotated[int, typer.Option(metavar="N", help="Only train on the first N events.")] = 0,
+    level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
+    seed: Annotated[int, typer.Option(help="For the agents, and the order of the slots.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")
+    ] = None,
+) -> None:
+    """Estimate what agents would have earned on the visits of a log."""
+    from fbgym.cli.settings import parse_agents, parse_settings
+    from fbgym.cli.terminal import show
+    from fbgym.offline.estimate import estimate
+    from fbgym.report.estimates import estimates_text
+    from fbgym.report.text import write_csv
+
+    arguments = {"baseline": baseline, "skip": skip, "level": level, "seed": seed}
+    table = estimate(parse_agents(agents, params), log, **arguments | parse_settings(env_params))
+    show(estimates_text(table, level))
+    if out is not None:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_csv(table.reset_index(), out)

@@ -1,0 +1,172 @@
+"""`fbgym.record_log`: an agent's ε-greedy play of a task, as a log with exact propensities."""
+
+import copy
+import re
+from array import array
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fbgym import checks
+from fbgym.agent import Observation, optional_method
+from fbgym.arrays import Floats, Ints, Labels
+from fbgym.envs.fingerprint import source_of
+from fbgym.envs.rounds import Rounds
+from fbgym.envs.source import Source
+from fbgym.errors import SettingError
+from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.execution.loop import play
+from fbgym.offline.policies import checked_probabilities, named_policies, refuse_slot
+from fbgym.offline.view import origin_of_source
+from fbgym.origins import origin_of
+from fbgym.registry import make_agent
+from fbgym.seeding import stable_stream
+
+RECORDED_ON = "recorded_on"  # the key, in a log's `attrs`, of its task, arguments and seed
+
+
+def record_log(
+    agent: Any,
+    env_id: str,
+    seed: int = 0,
+    epsilon: float = 0.1,
+    *,
+    params: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, Any] | None = None,
+    learn: bool = True,
+) -> pd.DataFrame:
+    """Play one episode, picking uniformly with probability `epsilon` and otherwise as `agent` does.
+
+    The agent is a name or class, or a trained agent, of which a copy plays. With `learn` it is
+    updated on every reward, explored or not. The log has the task's own ids of users and items.
+
+    The propensity is (1 - ε) π(item) + ε / K. If the agent has no `probabilities`, π is 1 for the
+    slot that it picked. For a random agent that is the propensity given its draw, which is
+    independent of the reward, so the estimators stay unbiased.
+    """
+    epsilon, seed = checks.number("epsilon", epsilon, most=1), checks.count("seed", seed, least=0)
+    task = Task(env_id, dict(env_kwargs or {}))
+    env = task.make(seed)
+    source = source_of(env)
+    if source.problem.slate_size is not None:
+        raise SettingError(
+            f"{env_id} shows slates, where an item's click depends on the items above it, and a "
+            "log's row holds one independent pick. Pass env_kwargs={'slate_size': None}."
+        )
+    if env is not env.unwrapped:
+        raise SettingError(
+            f"{env_id} is made with a wrapper, {type(env).__name__}, which may change its rounds. "
+            "Record the task without it. To shorten a log, pass env_kwargs={'horizon': N}."
+        )
+    origin = origin_of_source(source)
+    item_texts = _listable(origin.item_ids)
+    name, player = _player(agent, params, source, seed)
+    explorer, actions = _Explorer(name, player, epsilon, learn, seed), array("l")
+    play(env, explorer, seed, actions)
+
+    slots, propensities = np.asarray(actions), np.asarray(explorer.propensities)
+    rng, parts, start = stable_stream(seed, "thinning"), [], 0
+    for rounds in source.episode(seed):
+        times = np.arange(start, start + len(rounds))
+        kept = _recorded(source, rounds, slots[times], rng.random_sample(len(rounds)))
+        times, rounds, start = times[kept], rounds[kept], start + len(rounds)
+        picked = np.arange(len(rounds)), slots[times]
+        rewards = rounds.rewards[picked].astype(np.int64 if source.problem.clicks else np.float64)
+        columns = {
+            "time": times,
+            "user": origin.user_ids[rounds.users],
+            "item": origin.item_ids[rounds.items[picked]],
+            "click" if source.problem.clicks else "reward": rewards,
+            "propensity": propensities[times],
+            "candidates": _joined(item_texts, rounds.items),
+        }
+        if rounds.user_features is not None:
+            columns |= {f"user_feature_{n}": each for n, each in enumerate(rounds.user_features.T)}
+        parts.append(pd.DataFrame(columns))
+    log = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+    # Only plain arguments: pandas copies `attrs` at every step, and writes them to Parquet as JSON.
+    if all(isinstance(each, str | int | float | None) for each in task.env_kwargs.values()):
+        log.attrs[RECORDED_ON] = dict(env_id=task.env_id, env_kwargs=task.env_kwargs, seed=seed)  # noqa: C408
+    return log
+
+
+class _Explorer:
+    """An agent with ε-exploration, which keeps the propensity of each pick."""
+
+    def __init__(self, name: str, agent: Any, epsilon: float, learn: bool, seed: int) -> None:
+        self._name, self._agent, self._epsilon = name, agent, epsilon
+        self._probabilities = optional_method(agent, "probabilities")
+        if epsilon == 0 and self._probabilities is None:
+            raise SettingError(
+                f"With epsilon=0, only {name}'s own pick has a known propensity, and nothing can "
+                "be estimated. Give an epsilon above 0, or give the agent probabilities(obs)."
+            )
+        self._learns = learn and hasattr(agent, "update")
+        self._uniform = stable_stream(seed, "exploration").random_sample
+        self.propensities = array("d")
+
+    def act(self, obs: Observation) -> int:
+        offered = obs["mask"] != 0
+        chances = offered * (self._epsilon / np.count_nonzero(offered))
+        if self._probabilities is not None:
+            own = checked_probabilities(self._name, [self._probabilities(obs)], offered[None])[0]
+            chances += (1 - self._epsilon) / own.sum() * own
+        else:
+            pick = self._agent.act(obs)
+            if not (isinstance(pick, Integral) and 0 <= int(pick) < len(offered) and offered[pick]):
+                refuse_slot(self._name, pick)
+            chances[int(pick)] += 1 - self._epsilon
+        totals = chances.cumsum()
+        slot = int(totals.searchsorted(self._uniform() * totals[-1], side="right"))
+        self.propensities.append(min(1.0, chances[slot]))
+        return slot
+
+    def update(self, obs: Observation, action: int, reward: float) -> None:
+        if self._learns:
+            self._agent.update(obs, action, reward)
+
+
+def _player(
+    given: Any, params: Mapping[str, Any] | None, source: Source, seed: int
+) -> tuple[str, Any]:
+    (name, agent), *others = named_policies([given], params).items()
+    if others:
+        raise SettingError(f"A log is recorded by one agent, not by {given!r}")
+    if isinstance(agent, AgentConfig):
+        return name, make_agent(agent.agent, source.problem, seed, **agent.params)
+    own, known = origin_of_source(source), origin_of(agent)
+    if known and not all(
+        np.array_equal(getattr(known, ids), getattr(own, ids)) for ids in ("user_ids", "item_ids")
+    ):
+        raise SettingError(f"{name} was built on a task that numbers users and items differently.")
+    return name, copy.deepcopy(agent)
+
+
+def _recorded(source: Source, rounds: Rounds, slots: Ints, draws: Floats) -> Any:
+    """The scored rounds that have a reward. A replay that accepts small pools more often than
+    large ones is thinned, so that the log's visits are a fair sample."""
+    picked = np.arange(len(rounds)), slots
+    kept = rounds.scored & rounds.accepted[picked]
+    if source.in_log_order:
+        kept &= draws * source.problem.n_candidates < rounds.weights[picked]
+    return kept
+
+
+def _listable(item_ids: Labels) -> pa.Array:
+    texts = [str(each) for each in item_ids.tolist()]
+    for text in filter(re.compile(r"\|").search, texts):
+        raise SettingError(f"The item {text!r} cannot be listed among candidates: its id has a |")
+    return pa.array(texts)
+
+
+def _joined(item_texts: pa.Array, items: Ints) -> Any:
+    """Each round's candidates as a|b|c, in the order of their slots."""
+    offered = items >= 0
+    offsets = np.append(0, offered.sum(axis=1).cumsum())
+    lists = pa.ListArray.from_arrays(offsets, item_texts.take(items[offered]))
+    return pc.binary_join(lists, "|").to_pandas()

@@ -1,0 +1,70 @@
+"""Whether a log can speak for a policy: its support, and its effective sample size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fbgym.arrays import Floats
+from fbgym.offline.estimators import Terms
+from fbgym.offline.intervals import Clusters, skew_slope
+
+MIN_EFFECTIVE_ROWS = 30
+MIN_EFFECTIVE_CLICKS = 5
+MAX_UNSUPPORTED = 0.01  # a smaller share of picks only widens the intervals
+_CERTAINTY = 0.9999  # the level of the test that the weights' mean is 1
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ess: float  # Kish's effective sample size, (Σw)² / Σw²
+    max_weight: float
+    unsupported: float  # the share of the policy's picks on which the log is silent
+    note: str = ""
+    has_value: bool = True
+    has_interval: bool = True
+
+
+def judge(terms: Terms, clusters: Clusters) -> Verdict:
+    """Right propensities give the weights a mean of 1, less the picks that the log never shows."""
+    weights = terms.weights
+    mean = clusters.mean(weights)
+    low, high = clusters.interval(mean, _CERTAINTY, [skew_slope(weights) / len(weights)])
+    unsupported = max(terms.unsupported, 1 - mean.value if high < 1 - 1e-4 else 0)
+    measures = _effective_size(weights), float(weights.max()), unsupported
+    if unsupported > MAX_UNSUPPORTED:
+        note = (
+            f"No estimate: about {unsupported:.0%} of the policy's picks are items that the log "
+            "never shows there, or too seldom to have a record of. Log with more exploration."
+        )
+        return Verdict(*measures, note, has_value=False, has_interval=False)
+    if low > 1 + MAX_UNSUPPORTED:
+        note = (
+            f"No interval: the weights' mean is {mean.value:.3g} and should be 1. The propensities "
+            "are too small, or the policy was fitted on these rows."
+        )
+        return Verdict(*measures, note, has_interval=False)
+    if lack := _too_thin(terms, measures[0]):
+        note = f"No interval: the log is too thin. For this policy it is worth {lack} are needed."
+        return Verdict(*measures, note, has_interval=False)
+    if unsupported:
+        note = f"The intervals allow for {unsupported:.2%} of picks that the log never shows."
+        return Verdict(*measures, note)
+    return Verdict(*measures)
+
+
+def _too_thin(terms: Terms, ess: float) -> str | None:
+    """What the log is worth beside what is needed, if that is too little."""
+    if ess < MIN_EFFECTIVE_ROWS:
+        return f"{int(ess)} rows, and {MIN_EFFECTIVE_ROWS}"
+    # The clicks to expect at the log's own rate. Going by the policy's would keep only the
+    # intervals that luck had raised, so those count only if they are plenty.
+    rewarded = terms.rewards != 0
+    n_clicks = ess * rewarded.mean()
+    plenty = _effective_size(terms.weights[rewarded]) >= 4 * MIN_EFFECTIVE_CLICKS
+    if n_clicks < MIN_EFFECTIVE_CLICKS and not plenty:
+        return f"{np.floor(10 * n_clicks) / 10:g} clicks, and {MIN_EFFECTIVE_CLICKS}"
+    return None
+
+
+def _effective_size(weights: Floats) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
