@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     )
     from fbgym.experiments.tune import tune
     from fbgym.leaderboard.submit import submit
+    from fbgym.offline.estimate import estimate
+    from fbgym.offline.record import record_log
     from fbgym.problem import Problem
     from fbgym.registry import make_agent
     from fbgym.results.compare import compare
@@ -40,6 +42,7 @@ _LAZY = {
     "audit": "fbgym.experiments.audit",
     "check_agent": "fbgym.experiments.contract",
     "compare": "fbgym.results.compare",
+    "estimate": "fbgym.offline.estimate",
     "evaluate": "fbgym.experiments.evaluate",
     "fingerprint": "fbgym.envs.fingerprint",
     "history_of_actions": "fbgym.experiments.history",
@@ -50,6 +53,7 @@ _LAZY = {
     "make_agent": "fbgym.registry",
     "popularity_measures": "fbgym.experiments.measures",
     "read_run": "fbgym.execution.store",
+    "record_log": "fbgym.offline.record",
     "submit": "fbgym.leaderboard.submit",
     "tune": "fbgym.experiments.tune",
     "user_measures": "fbgym.experiments.measures",
@@ -73,6 +77,7 @@ __all__ = [
     "audit",
     "check_agent",
     "compare",
+    "estimate",
     "evaluate",
     "fingerprint",
     "history_of_actions",
@@ -83,6 +88,7 @@ __all__ = [
     "make_agent",
     "popularity_measures",
     "read_run",
+    "record_log",
     "submit",
     "tune",
     "user_measures",

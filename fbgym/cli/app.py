@@ -12,6 +12,7 @@ from fbgym.cli import (
     audit,
     compare,
     data,
+    estimate,
     inspect,
     leaderboard,
     listing,
@@ -34,6 +35,7 @@ app.command()(compare.compare)
 app.command()(audit.audit)
 app.command()(data.data)
 app.command()(inspect.inspect)
+app.command()(estimate.estimate)
 app.command()(tune.tune)
 app.command()(submit.submit)
 app.command()(verify.verify)
