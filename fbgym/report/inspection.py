@@ -22,11 +22,10 @@ def inspection(given: Tabular, log: bool | None, **arguments: Any) -> Iterator[s
         arguments["threshold"] = main.ratings[0]
         yield "Runs need threshold=, the lowest rating that is a click. Here every row counts."
     env_id, name = ("Replay-v0", "log") if log else ("Interactions-v0", "interactions")
-    env: Any = gym.make(env_id, **arguments | {name: given}).unwrapped
+    arguments[name] = given
+    env: Any = gym.make(env_id, **arguments).unwrapped
     loader: Any = load_log if log else load_interactions
-    data = loader(
-        given, **{k: v for k, v in arguments.items() if k in signature(loader).parameters}
-    )
+    data = loader(**{k: v for k, v in arguments.items() if k in signature(loader).parameters})
     for side in side_summaries(main.table, data.user_ids, data.item_ids, arguments):
         yield _columns(side)
     counts = {

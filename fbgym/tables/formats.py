@@ -34,6 +34,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _NO_TABLE = re.compile(r"(?i)(^|/)([._]|readme|licen)|/$")  # such as _SUCCESS and __MACOSX/
 _BLOCK = 1 << 22
+_PACKED_BLOCKS = 8
 _SAMPLE_LINES = 300
 _load_json = json.JSONDecoder(parse_int=str, parse_float=str).decode  # every digit is kept
 
@@ -158,7 +159,9 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
         source = lzma.open(source) if suffix == ".xz" else source  # noqa: SIM115
         return pa.input_stream(source, _COMPRESSIONS.get(suffix))
 
-    encoding = _encoding(file, unpacked()).replace("_", "-")
+    packed = suffix in _COMPRESSIONS or isinstance(file, zipfile.Path)  # slow to read twice
+    blocks = islice(iter(partial(unpacked().read, _BLOCK), b""), _PACKED_BLOCKS if packed else None)
+    encoding = _encoding(file, blocks).replace("_", "-")
 
     def utf8() -> Any:
         return pa.transcoding_input_stream(unpacked(), encoding, "utf-8")
@@ -168,9 +171,8 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
     return _delimited_sheet(file, utf8, expected, f"Text in {encoding}")
 
 
-def _encoding(file: Folder, stream: Any) -> str:
+def _encoding(file: Folder, blocks: Iterator[bytes]) -> str:
     """Judged where the text first leaves ASCII, which may be far down."""
-    blocks = iter(partial(stream.read, _BLOCK), b"")
     block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
     if len(block) == _BLOCK and b"\0" not in block:
         block = block.rpartition(b"\n")[0]  # its last character may be cut
