@@ -15,7 +15,7 @@ from fbgym.envs.catalog import CATALOG
 from tests.envs.playing import assert_same_rounds, episode
 
 SIMULATED = [env_id for env_id in CATALOG if env_id.startswith("Synthetic")]
-LASTFM = [env_id for env_id in CATALOG if env_id.startswith("LastFM")]
+LASTFM = ["LastFM-v0", "LastFMStrictCold-v0", "LastFMSlateWarm-v0"]
 KINDS = ["SyntheticFactor-v0", "SyntheticDiverseWarm-v0", "YahooReplaySimCold-v0"]
 
 

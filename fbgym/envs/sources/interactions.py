@@ -138,7 +138,7 @@ def _playable_part(
             need = "twice n_candidates" if candidates == "fresh" else "n_candidates"
             raise SettingError(
                 f"The pool has {available:,} items, and candidates={candidates!r} needs at least "
-                f"{need}, which is {n_candidates:,}. Lower n_candidates."
+                f"{need}. Lower n_candidates from {n_candidates:,} to {most:,} or less."
             )
         items = items[: pool_length(len(items), pool_size, n_candidates)]
     part = restricted(data, np.sort(users), np.sort(items))
