@@ -4,7 +4,8 @@ One of the first kind that beats chance shows that the candidates leak.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -79,16 +80,16 @@ REWARD_BLIND: dict[str, AgentClass] = {
 class _Scripted:
     """Plays the slots that a rule picks from the truth, which no agent may see."""
 
-    def __init__(self, blocks: Iterable[Rounds], values: Callable[[Rounds], Any]) -> None:
-        self._scores: Iterator[Floats] = (
-            row for block in blocks for row in np.where(block.items >= 0, values(block), -np.inf)
+    def __init__(self, source: Source, seed: int, values: Callable[[Rounds], Any]) -> None:
+        size = source.problem.slate_size
+        losses = (np.where(b.items >= 0, -values(b), np.inf) for b in source.episode(seed))
+        best = (
+            each.argsort(kind="stable")[:, :size] if size else each.argmin(1) for each in losses
         )
+        self._actions = chain.from_iterable(each.tolist() for each in best)
 
-    def scores(self, obs: Observation) -> Floats:
-        return next(self._scores)
-
-    def act(self, obs: Observation) -> int:
-        return int(self.scores(obs).argmax())
+    def act(self, obs: Observation) -> Any:
+        return next(self._actions)
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         pass
@@ -100,12 +101,12 @@ def probes_for(source: Source, seed: int) -> Iterator[tuple[str, Agent]]:
         yield name, probe(source.problem, agent_stream(seed))
     if next(source.episode(seed)).means is not None:
         yield USER_BLIND, by_item(_item_means(source, seed), source, seed)
-        yield ORACLE, _Scripted(source.episode(seed), lambda block: block.means)
+        yield ORACLE, _Scripted(source, seed, lambda block: block.means)
 
 
 def by_item(values: Floats | Ints, source: Source, seed: int) -> Agent:
     """Picks the item of the highest value, whoever the user is."""
-    return _Scripted(source.episode(seed), lambda block: values[block.items])
+    return _Scripted(source, seed, lambda block: values[block.items])
 
 
 def _item_means(source: Source, seed: int) -> Floats:
