@@ -31,7 +31,7 @@ def true_score(name: str, source: Source, rounds: Rounds, luck: Floats, weights:
         obs: fbgym.Observation = {
             "user": user,
             "items": rounds.items[row],
-            "features": features[row],  # type: ignore[typeddict-item]
+            "features": features[row],
             "mask": masks[row],
             "user_features": rounds.user_features[row],
         }

@@ -1,7 +1,7 @@
 """`fbgym estimate`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -41,7 +41,7 @@ def estimate(
     from fbgym.report.estimates import estimates_text
     from fbgym.report.text import write_csv
 
-    arguments = {"baseline": baseline, "skip": skip, "level": level, "seed": seed}
+    arguments: dict[str, Any] = {"baseline": baseline, "skip": skip, "level": level, "seed": seed}
     table = estimate(parse_agents(agents, params), log, **arguments | parse_settings(env_params))
     show(estimates_text(table, level))
     if out is not None:

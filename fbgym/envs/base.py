@@ -13,6 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 from fbgym.arrays import Ints, Labels
 from fbgym.envs.building import build_source
 from fbgym.envs.catalog import Builder
+from fbgym.origins import set_origin
 from fbgym.problem import Problem
 
 
@@ -30,6 +31,7 @@ class SourceView:
         self.source, self.arguments = build_source(source, arguments)
         self.batch_size, self.slate_size = self.problem.batch_size, self.problem.slate_size
         self.n_steps = -(-self.problem.horizon // (self.batch_size or 1))  # in an episode
+        set_origin(self.problem, self.source.origin)
         for note in self.source.notes:
             logging.getLogger("fbgym.notes").warning(note)
 
@@ -40,14 +42,12 @@ class SourceView:
     @property
     def user_ids(self) -> Labels:
         """The data's own id for each user index."""
-        ids = self.source.user_ids
-        return np.arange(self.problem.n_users) if ids is None else ids
+        return self.source.origin.user_ids
 
     @property
     def item_ids(self) -> Labels:
         """The data's own id for each item index."""
-        ids = self.source.item_ids
-        return np.arange(self.problem.n_items) if ids is None else ids
+        return self.source.origin.item_ids
 
     @property
     def learning_users(self) -> Ints | None:

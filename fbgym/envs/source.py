@@ -17,6 +17,7 @@ from fbgym.envs.metrics import Metric as Metric
 from fbgym.envs.rounds import Rounds, first
 from fbgym.envs.sources.graphs import renumbered_views
 from fbgym.errors import DataError
+from fbgym.origins import Origin
 from fbgym.problem import Problem
 from fbgym.seeding import stable_stream
 
@@ -101,6 +102,19 @@ class Source:
     def features_of(self, items: Ints) -> Floats:
         """A fresh array of the items' features, with zeros in padded slots."""
         return self._padded_features.take(items, axis=0)
+
+    @cached_property
+    def origin(self) -> Origin:
+        """What the indexes of users and items stand for."""
+        problem = self.problem
+        return Origin(
+            np.arange(problem.n_users) if self.user_ids is None else self.user_ids,
+            np.arange(problem.n_items) if self.item_ids is None else self.item_ids,
+            self.item_features,
+            problem.n_candidates,
+            problem.n_user_features,
+            self.digest,
+        )
 
     @cached_property
     def _padded_features(self) -> Floats:

@@ -23,7 +23,7 @@ from fbgym.offline.policies import Policy, has_settings, named_policies
 from fbgym.offline.record import RECORDED_ON
 from fbgym.offline.scan import scan
 from fbgym.offline.table import LOGGING, estimate_table
-from fbgym.offline.view import View, origin_of_source
+from fbgym.offline.view import View
 from fbgym.origins import kept_problem, origin_of
 from fbgym.registry import make_agent
 from fbgym.tables.balance import SupportError
@@ -93,8 +93,8 @@ def estimate(
         )
     table = estimate_table(terms, Clusters(len(events) - skip, users), baseline, level)
 
-    warnings = {f"{name}: {note}": None for (name, _), note in table["note"].items() if note}  # type: ignore[misc]
-    for note in *notes, *warnings:
+    verdicts = {name: table["note"][name].iloc[0] for name in agents}
+    for note in *notes, *(f"{name}: {verdict}" for name, verdict in verdicts.items() if verdict):
         logging.getLogger("fbgym.notes").warning(note)
     table = table if is_several else table.droplevel("policy")
     table.attrs = {"notes": tuple(notes), "baseline": baseline, "rows": len(events) - skip}
@@ -108,7 +108,8 @@ def _load(log: Tabular, arguments: dict[str, Any]) -> ClickLog:
     try:
         return load_log(log, **arguments)
     except SupportError:  # that spoils a replay, but only the estimates of a policy that goes there
-        return load_log(log, **arguments | {"allow_bias": True})
+        arguments["allow_bias"] = True
+        return load_log(log, **arguments)
 
 
 def _joined(log: ClickLog) -> Events:
@@ -143,12 +144,18 @@ def _policy(
     notes: list[str],
 ) -> Policy:
     """Build an agent, or copy a trained one. Adds to `notes`."""
-    own, source = origin_of_source(replay), task or replay
+    own, source = replay.origin, task or replay
     if isinstance(given, AgentConfig):
-        view, n_events = View(name, log, own, origin_of_source(source)), replay.problem.horizon
+        view, n_events = View(name, log, own, source.origin, is_new=True), replay.problem.horizon
         if view.n_unknown_items:
             raise DataError(f"{view.n_unknown_items:,} of the log's items are not among env's.")
-        problem = replace(source.problem, horizon=n_events, batch_size=None, slate_size=None)
+        problem = replace(
+            source.problem,
+            horizon=n_events,
+            n_user_features=own.n_user_features,
+            batch_size=None,
+            slate_size=None,
+        )
         agent = make_agent(given.agent, problem, seed, **given.params)
         return Policy(name, agent, view, retrain_every=max(1, n_events // N_PERIODS))
 
@@ -159,7 +166,7 @@ def _policy(
             f"{name} was built for {kept.n_users:,} users, {kept.n_items:,} items and "
             f"{kept.n_features} features. Pass the environment that it was trained on as env=."
         )
-    view = View(name, log, own, origin or origin_of_source(source))
+    view = View(name, log, own, origin or source.origin, is_new=False)
     if view.n_unknown_items:
         notes.append(f"Items that {name} does not know, and never picks: {view.n_unknown_items:,}")
     try:

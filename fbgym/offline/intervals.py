@@ -46,7 +46,7 @@ class Clusters:
         if users is not None and np.count_nonzero(counts := np.bincount(users)) >= MIN_USERS:
             self._users = (np.cumsum(counts > 0) - 1)[users]
             self._sizes = sizes = counts[counts > 0].astype(np.float64)
-            self._degrees_of_freedom = max(2.0, n_rows**2 / (sizes @ sizes) - 1)
+            self._degrees_of_freedom = max(2.0, n_rows**2 / float(sizes @ sizes) - 1)
 
     def mean(self, values: Floats, divisors: Floats | None = None) -> Estimate:
         """The sum of `values` over that of `divisors`, which by default are all 1."""

@@ -22,7 +22,6 @@ from fbgym.errors import SettingError
 from fbgym.execution.jobs import AgentConfig, Task
 from fbgym.execution.loop import play
 from fbgym.offline.policies import checked_probabilities, named_policies, refuse_slot
-from fbgym.offline.view import origin_of_source
 from fbgym.origins import origin_of
 from fbgym.registry import make_agent
 from fbgym.seeding import stable_stream
@@ -63,7 +62,7 @@ def record_log(
             f"{env_id} is made with a wrapper, {type(env).__name__}, which may change its rounds. "
             "Record the task without it. To shorten a log, pass env_kwargs={'horizon': N}."
         )
-    origin = origin_of_source(source)
+    origin = source.origin
     item_texts = _listable(origin.item_ids)
     name, player = _player(agent, params, source, seed)
     explorer, actions = _Explorer(name, player, epsilon, learn, seed), array("l")
@@ -139,7 +138,7 @@ def _player(
         raise SettingError(f"A log is recorded by one agent, not by {given!r}")
     if isinstance(agent, AgentConfig):
         return name, make_agent(agent.agent, source.problem, seed, **agent.params)
-    own, known = origin_of_source(source), origin_of(agent)
+    own, known = source.origin, origin_of(agent)
     if known and not all(
         np.array_equal(getattr(known, ids), getattr(own, ids)) for ids in ("user_ids", "item_ids")
     ):

@@ -12,6 +12,7 @@ from fbgym.offline.intervals import Clusters, Estimate, skew_slope
 from fbgym.offline.trust import Verdict, judge
 
 LOGGING = "logging"  # the policy that wrote the log
+_MIN_SHARE_OF_VARIANCE = 0.25
 _VALUE = ["value", "low", "high"]
 _DIFFERENCE = ["difference", "difference_low", "difference_high"]
 
@@ -33,7 +34,7 @@ def estimate_table(
     judged = {name: _Policy(terms, judge(terms, clusters)) for name, terms in everyone.items()}
     intervals = _Intervals(clusters, level, rewards)
     own = _rows(judged[LOGGING], None, intervals, ["snips"])["snips"]
-    rows = {}
+    rows: dict[tuple[str, str], list[float | str]] = {}
     for name in policies:
         found = _rows(judged[name], None if name == baseline else judged[baseline], intervals)
         rows |= {(name, estimator): row for estimator, row in (found | {LOGGING: own}).items()}
@@ -101,7 +102,7 @@ def _withheld(verdict: Verdict) -> list[bool]:
 
 
 def _heaviest(weights: Floats) -> Floats:
-    """The share of the log that a typical heavy row stands for, among the weights of each sign."""
-    slopes = np.array([skew_slope(weights.clip(min=0)), skew_slope(weights.clip(max=0))])
-    shares: Floats = slopes[slopes != 0] / len(weights)
-    return shares
+    """The share of the log that a typical heavy row stands for, on each side of 0 that matters."""
+    sides = weights.clip(min=0), weights.clip(max=0)
+    floor = _MIN_SHARE_OF_VARIANCE * (weights @ weights)
+    return np.array([skew_slope(side) / len(side) for side in sides if side @ side > floor])

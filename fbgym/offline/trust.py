@@ -11,6 +11,7 @@ from fbgym.offline.intervals import Clusters, skew_slope
 MIN_EFFECTIVE_ROWS = 30
 MIN_EFFECTIVE_CLICKS = 5
 MAX_UNSUPPORTED = 0.01  # a smaller share of picks only widens the intervals
+_ROUNDING = 1e-4  # of propensities and probabilities
 _CERTAINTY = 0.9999  # the level of the test that the weights' mean is 1
 
 
@@ -29,7 +30,7 @@ def judge(terms: Terms, clusters: Clusters) -> Verdict:
     weights = terms.weights
     mean = clusters.mean(weights)
     low, high = clusters.interval(mean, _CERTAINTY, [skew_slope(weights) / len(weights)])
-    unsupported = max(terms.unsupported, 1 - mean.value if high < 1 - 1e-4 else 0)
+    unsupported = 1 - mean.value if high + terms.unsupported < 1 - _ROUNDING else terms.unsupported
     measures = _effective_size(weights), float(weights.max()), unsupported
     if unsupported > MAX_UNSUPPORTED:
         note = (

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from fbgym.arrays import Bools, Floats, Ints, Labels
-from fbgym.envs.source import Source
 from fbgym.errors import SettingError
 from fbgym.origins import Origin
 from fbgym.tables.log import ClickLog, Events
@@ -20,11 +19,11 @@ SAME_LOG = (
 class View:
     """Users and items are matched by their ids. An item that the agent lacks is not offered."""
 
-    def __init__(self, name: str, log: ClickLog, own: Origin, origin: Origin) -> None:
+    def __init__(self, name: str, log: ClickLog, own: Origin, origin: Origin, is_new: bool) -> None:
         """`own` is the numbering of Replay-v0 on this log, and `origin` is the agent's."""
-        self.is_same_log = origin.digest == own.digest
+        is_same_log = (origin.digest, origin.n_user_features) == (own.digest, own.n_user_features)
         has_user_ids = log.graph is not None or (log.influence is None and len(log.user_ids) > 1)
-        if not (self.is_same_log or has_user_ids or len(origin.user_ids) == len(log.user_ids) == 1):
+        if not (is_same_log or has_user_ids or len(origin.user_ids) == len(log.user_ids) == 1):
             raise SettingError(
                 f"{name} was built on other data, and without a user column the log's visitors "
                 f"cannot be matched to its users. {SAME_LOG}"
@@ -35,19 +34,20 @@ class View:
         self._features = np.pad(origin.item_features, [(0, 1), (0, 0)])
         self.n_unknown_items = int(np.count_nonzero(self._items[:-1] < 0))
         # Each log scales and encodes them in its own way, so another's mean nothing to the agent.
-        self.withholds_user_features = origin.n_user_features > 0 and not self.is_same_log
-        self._has_user_features = origin.n_user_features > 0 and self.is_same_log
+        self._has_user_features = own.n_user_features > 0 and (is_same_log or is_new)
+        self.withholds_user_features = not (is_same_log or is_new)
 
     @property
     def item_features(self) -> Floats:
         """In the log's numbering."""
-        return self._features[self._items[:-1]]
+        features: Floats = self._features[self._items[:-1]]
+        return features
 
     def can_play(self, events: Events) -> Bools:
         """Whether the agent knows each event's user, and any of its candidates."""
         playable: Bools = self._users[events.users] >= 0
         if self.n_unknown_items:
-            playable &= (self._items[self._log.pools] >= 0).any(axis=1)[events.pools]
+            playable &= self._items[self._log.pools].max(axis=1)[events.pools] >= 0
         return playable
 
     def batch(self, events: Events, candidates: Ints, with_ids: bool = False) -> dict[str, Any]:
@@ -69,18 +69,6 @@ class View:
             if events.positions is not None:
                 batch["position"] = events.positions.copy()
         return batch
-
-
-def origin_of_source(source: Source) -> Origin:
-    problem = source.problem
-    return Origin(
-        np.arange(problem.n_users) if source.user_ids is None else source.user_ids,
-        np.arange(problem.n_items) if source.item_ids is None else source.item_ids,
-        source.item_features,
-        problem.n_candidates,
-        problem.n_user_features,
-        source.digest,
-    )
 
 
 def _places(ids: Labels, among: Labels) -> Ints:

@@ -1,6 +1,7 @@
 import copy
 import pickle
 import tracemalloc
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +12,8 @@ from typer.testing import CliRunner
 import fbgym
 from fbgym.cli.app import app
 from fbgym.errors import DataError, SettingError
+from fbgym.offline.reward_model import CrossFitted
+from fbgym.tables.own_log import load_log
 from tests.offline.logs import ITEMS, LOGGING, RATES, Prefers, Shows, simulated_log
 
 ESTIMATORS = ["ips", "snips", "dm", "dr", "dr-shrunk"]
@@ -26,8 +29,8 @@ def covers(table, truth, prefix=""):
     return ((table[f"{prefix}low"] <= truth) & (truth <= table[f"{prefix}high"])).all()
 
 
-def trained(name, env, n_steps=None):
-    agent = fbgym.make_agent(name, env.unwrapped.problem)
+def trained(name, env, n_steps=None, **params):
+    agent = fbgym.make_agent(name, env.unwrapped.problem, **params)
     obs, _ = env.reset(seed=0)
     for _ in range(n_steps or env.unwrapped.problem.horizon):
         action = agent.act(obs)
@@ -124,15 +127,25 @@ class Memoriser:
             self.clicked[obs["user"]] = obs["items"][action]
 
 
-def test_neither_an_agent_nor_the_reward_model_is_judged_on_what_it_was_fitted_to():
+def test_an_agent_is_not_judged_on_what_it_was_fitted_to():
     rng = np.random.default_rng(0)
     items, clicks = rng.integers(4, size=3000), rng.random(3000) < 0.2
     noise = pd.DataFrame({"user": range(3000), "item": items, "click": clicks})
     assert covers(fbgym.estimate(Memoriser, noise), 0.2)
-    # Each row comes twice, so a model that had seen it would trust it, and predict its click.
-    knowing = Shows(lambda obs: (items[obs["user_id"]] + 1 - clicks[obs["user_id"]]) % 4)
-    table = fbgym.estimate(knowing, noise.loc[noise.index.repeat(2)])
-    assert table["value"]["dm"] == pytest.approx(0.2, abs=0.02)
+
+
+def test_the_reward_model_is_not_judged_on_what_it_was_fitted_to(log):
+    (events,) = load_log(log).blocks
+
+    def predictions(clicks):
+        model = CrossFitted(replace(events, clicks=clicks), 60, np.zeros((5, 0)))
+        return model.predict(0, events, events.shown[:, None])[:, 0]
+
+    for row in 0, 1234, len(events) - 1:
+        flipped = events.clicks ^ (np.arange(len(events)) == row)
+        changed = predictions(flipped) != predictions(events.clicks)
+        assert not changed[row]
+        assert changed.mean() == pytest.approx(0.8, abs=0.01)  # the other four folds
 
 
 def test_an_agent_that_is_still_to_be_trained_learns_from_the_log(log):
@@ -151,7 +164,7 @@ def test_a_trained_agent_is_left_unchanged(log, name):
 
 
 def test_a_trained_agent_sees_another_log_in_the_numbering_that_it_learned(log):
-    agent = trained("item-ucb", gym.make("Replay-v0", log=log))
+    agent = trained("item-ucb", gym.make("Replay-v0", log=log), alpha=0.6)
     other = simulated_log(3000, seed=1, n_users=70).replace({"item": {"bee": "fox"}})
     table = fbgym.estimate(agent, other)
     expected = fbgym.estimate(Shows("eel"), other[other["user"] < 60])

@@ -64,6 +64,7 @@ def test_the_rows_are_the_tasks_own_rounds_and_follow_the_seed():
     [
         (CLICKS, SMALL | {"horizon": 600}),
         ("SyntheticDiverse-v0", {"horizon": 600}),
+        ("SyntheticDrift-v0", {"horizon": 600, "batch_size": 70}),
         ("SyntheticDiverseWarm-v0", {"horizon": 600}),
         ("YahooReplaySim-v0", {"horizon": 15_000, "n_groups": 4}),
         ("Replay-v0", {"log": simulated_log(4000)}),
@@ -101,6 +102,7 @@ def test_a_trained_agent_plays_as_a_copy_and_only_on_its_own_numbering():
     ("arguments", "message"),
     [
         ({"epsilon": 0}, "nothing can be estimated"),
+        ({"env_kwargs": {"slate_size": 2}}, "shows slates"),
         ({"epsilon": 1.5}, "epsilon must be from 0 to 1"),
         ({"env_kwargs": {"max_episode_steps": 5}}, "TimeLimit"),
     ],
