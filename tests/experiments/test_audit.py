@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import fbgym
+from fbgym.experiments import contests
 from fbgym.experiments.audit import findings
 from fbgym.experiments.probes import ORACLE, USER_BLIND
 from fbgym.experiments.verdicts import BY_PREDICTORS
@@ -55,6 +56,7 @@ def test_the_luck_of_a_numbering_is_not_called_a_leak():
 
 def earned(env_id, abilities, **kwargs):
     verdicts = fbgym.audit(env_id, 1, kwargs, abilities=abilities).attrs["verdicts"]
+    print(*verdicts.values())
     assert list(verdicts) == list(abilities)
     assert not any("no verdict" in verdict.sentence for verdict in verdicts.values())
     return {name for name, verdict in verdicts.items() if verdict.holds}
@@ -96,3 +98,47 @@ def test_a_table_earns_the_verdicts_of_what_was_planted_in_it(world, expected, s
 def test_a_mistyped_ability_is_refused():
     with pytest.raises(fbgym.SettingError, match="exploration"):
         fbgym.audit("SyntheticFactor-v0", abilities=["exploraton"])
+
+
+def hidden_gems(spread, seed=0):
+    """One item in five is better by `spread`. Only a pick reveals which."""
+    rng = np.random.default_rng(seed)
+    chances = 0.1 + spread * (rng.random(60) < 0.2)
+    likes = pd.DataFrame(np.argwhere(rng.random((300, 60)) < chances), columns=["user", "item"])
+    return {"interactions": likes, "n_candidates": 12}
+
+
+SMALL = {"n_users": 4, "n_items": 60, "n_candidates": 10, "horizon": 2000}
+
+
+@pytest.mark.parametrize(
+    ("ability", "env_id", "having", "lacking"),
+    [
+        (
+            "exploration",
+            "Interactions-v0",
+            hidden_gems(0.6) | {"candidates": "fresh"},
+            hidden_gems(0.6) | {"n_candidates": 2},  # dealing tries every item anyway
+        ),
+        (
+            "late feedback",
+            "Interactions-v0",
+            hidden_gems(0.6) | {"candidates": "fresh", "batch_size": 150},
+            hidden_gems(0.6) | {"batch_size": 2},
+        ),
+        (
+            "ranking",
+            "Interactions-v0",
+            hidden_gems(0.6) | {"slate_size": 6},
+            hidden_gems(0) | {"slate_size": 6},
+        ),
+        ("forgetting", "SyntheticDrift-v0", SMALL | {"drift": 40}, SMALL | {"drift": 0}),
+    ],
+)
+def test_a_contest_finds_an_ability_only_where_it_pays(
+    ability, env_id, having, lacking, monkeypatch
+):
+    for name in "GREEDY", "EXPLORING", "REVERSED":  # the item agents are enough here, and quick
+        monkeypatch.setattr(contests, name, getattr(contests, name)[:2])
+    assert earned(env_id, [ability], **having) == {ability}
+    assert earned(env_id, [ability], **lacking) == set()
