@@ -13,8 +13,7 @@ from fbgym.envs.base import EpisodeOverError as EpisodeOverError
 from fbgym.envs.base import SourceView, episode_seed
 from fbgym.envs.catalog import Builder
 from fbgym.envs.outcomes import Outcomes
-from fbgym.envs.rounds import Rounds, in_batches
-from fbgym.envs.source import BLOCK
+from fbgym.envs.rounds import Rounds, aligned, padded
 from fbgym.envs.spaces import InvalidActionError as InvalidActionError
 from fbgym.envs.stepping import Step, step_batches, step_picks, step_slates
 from fbgym.envs.tally import Tally
@@ -96,9 +95,7 @@ class RecommendationEnv(SourceView, gym.Env[Any, Any]):
     def _checked(self, action: Any) -> Any:
         if not self._shape:
             return spaces.checked_slot(action, self._n_slots)
-        if self._over:
-            _refuse_step(action)
-        if (size := self.batch_size) and (left := self.problem.horizon - self._n_played) < size:
+        if (size := self.batch_size) and 0 < (left := self.problem.horizon - self._n_played) < size:
             # A short last batch takes an action with or without picks for its padding.
             with suppress(InvalidActionError):
                 picks = spaces.checked_slots(action, (left, *self._shape[1:]), self._n_slots)
@@ -107,7 +104,7 @@ class RecommendationEnv(SourceView, gym.Env[Any, Any]):
 
     def _episode(self) -> Iterator[Rounds]:
         blocks, size = self.source.episode(self._seed), self.batch_size
-        return blocks if size is None else in_batches(size, max(1, BLOCK // size), blocks)
+        return blocks if size is None else padded(size, aligned(size, blocks))
 
     def _enter(self, block: Rounds) -> Any:
         self._outcomes, self._actions, self._n_tallied = Outcomes(block), [], 0

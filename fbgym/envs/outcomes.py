@@ -13,8 +13,8 @@ class Outcomes:
 
     def __init__(self, rounds: Rounds) -> None:
         self.rounds = rounds
-        self.regrets = rounds.regrets() if rounds.patience is None else None  # by slot
-        self.chances = rounds.rewards if rounds.means is None else rounds.means
+        self.best = rounds.best_means()  # None where the truth is unknown
+        self.means = rounds.rewards if rounds.means is None else rounds.means
 
     def of(self, actions: Ints, start: int = 0) -> dict[str, Any]:
         """Fresh arrays of `rewards` and of each key of `info`, for the rounds from `start`."""
@@ -24,21 +24,21 @@ class Outcomes:
             "baseline": block.baselines[rows].copy(),
         }
         if block.patience is None:
-            picked = np.arange(rows.start, rows.stop), actions
-            found["rewards"], found["accepted"] = block.rewards[picked], block.accepted[picked]
-            found["weight"] = block.weights[picked]
-            if self.regrets is not None:
-                found["regret"] = self.regrets[picked]
-            return found
+            cells = np.arange(rows.start, rows.stop) * block.items.shape[1] + actions
+            found["rewards"], expected = block.rewards.take(cells), self.means.take(cells)
+            found["accepted"] = block.accepted.take(cells)
+            found["weight"] = block.weights.flat[cells]  # `take` would expand a broadcast array
+        else:
+            from fbgym.envs.cascade import read_slates  # it loads numba
 
-        from fbgym.envs.cascade import read_slates
-
-        slates = np.ascontiguousarray(actions, dtype=np.int64)
-        found["rewards"], found["n_read"], expected = read_slates(
-            block.rewards, self.chances, block.patience, start, slates
-        )
-        found["accepted"] = found["n_read"] > 0
-        found["weight"] = found["accepted"].astype(np.float64)
-        if block.best_slates is not None:
-            found["regret"] = np.maximum(block.best_slates[rows] - expected, 0)
+            slates = np.ascontiguousarray(actions, dtype=np.int64)
+            found["rewards"], found["n_read"], expected = read_slates(
+                block.rewards, self.means, block.patience, start, slates
+            )
+            found["accepted"] = found["n_read"] > 0
+            found["weight"] = found["accepted"].astype(np.float64)
+            if self.best is not None:  # among slates that tie, rounding may put one above the best
+                expected = np.minimum(expected, self.best[rows])
+        if self.best is not None:
+            found["regret"] = self.best[rows] - expected
         return found

@@ -57,16 +57,21 @@ class Rounds:
     def __getitem__(self, rows: int | slice | Bools | Ints) -> "Rounds":
         return combine([self], lambda fields: fields[0][rows])
 
-    def regrets(self) -> Floats | None:
-        """(B, C): the best expected reward on offer minus each slot's."""
-        if self.means is None:
-            return None
+    def best_means(self) -> Floats | None:
+        """(B,): the best expected reward on offer; with slates, that of the best slate."""
+        if self.means is None or self.patience is not None:
+            return self.best_slates
         by_slot = self.means.T.copy()  # NumPy reduces a short last axis slowly
         if self.items.min(initial=0) < 0:
             offered = self.items >= 0
             by_slot[~offered.T & offered.any(axis=1)] = -np.inf
-        regrets: Floats = by_slot.max(axis=0)[:, None] - self.means
-        return regrets
+        best: Floats = by_slot.max(axis=0)
+        return best
+
+    def regrets(self) -> Floats | None:
+        """(B, C): the best expected reward minus that of each slot alone."""
+        best = self.best_means()
+        return None if best is None or self.means is None else best[:, None] - self.means
 
 
 def answered(users: Ints, items: Ints, rewards: Floats, means: Floats) -> Rounds:
@@ -116,10 +121,12 @@ def logged(
 
 def combine(blocks: Sequence[Rounds], join: Callable[[list[Any]], Any]) -> Rounds:
     """Apply `join` to the list of each field's arrays."""
-    fields: dict[str, Any] = {
-        name: None if first is None else join([getattr(block, name) for block in blocks])
-        for name, first in vars(blocks[0]).items()
-    }
+    fields: dict[str, Any] = {}
+    for name, first in vars(blocks[0]).items():
+        if name == "means" and all(block.means is block.rewards for block in blocks):
+            fields[name] = fields["rewards"]  # on a table they are one array, and stay one
+        else:
+            fields[name] = None if first is None else join([vars(each)[name] for each in blocks])
     return Rounds(**fields)
 
 
@@ -135,21 +142,36 @@ def first(n_rounds: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
 
 def resized(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
     """The same rounds in blocks of exactly `size`, except for the last."""
-    rest: Rounds | None = None
-    for block in blocks:
-        if rest:
-            block = combine([rest, block], np.concatenate)
-        whole = len(block) - len(block) % size
-        for start in range(0, whole, size):
+    for block in aligned(size, blocks):
+        for start in range(0, len(block), size):
             yield block[start : start + size]
-        rest = block[whole:] if whole < len(block) else None
-    if rest:
-        yield rest
 
 
-def in_batches(size: int, n_batches: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
-    """Blocks of up to `n_batches` whole batches. Empty, unscored rounds fill up the last batch."""
-    for block in resized(size * n_batches, blocks):
+def aligned(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
+    """The same rounds in blocks of a multiple of `size`, except for the last.
+
+    Only the rounds that straddle two blocks are copied.
+    """
+    parts: list[Rounds] = []
+    missing = 0
+    for block in blocks:
+        start = min(missing, len(block))
+        if start:
+            parts, missing = [*parts, block[:start]], missing - start
+            if missing:
+                continue
+            yield combine(parts, np.concatenate)
+        stop = len(block) - (len(block) - start) % size
+        if start < stop:
+            yield block[start:stop]
+        parts, missing = [block[stop:]], (stop - len(block)) % size
+    if missing:
+        yield combine(parts, np.concatenate)
+
+
+def padded(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
+    """Fill each block up to a multiple of `size` with empty, unscored rounds."""
+    for block in blocks:
         if missing := -len(block) % size:
             padding = combine([block[np.zeros(missing, dtype=int)]], lambda f: np.zeros_like(f[0]))
             padding.items.fill(-1)

@@ -91,8 +91,11 @@ def checked_slots(actions: Any, shape: tuple[int, ...], n_slots: int) -> Ints:
         slots = np.empty(0)
     if slots.shape == shape and slots.dtype.kind in "iu":
         slots = slots.astype(np.int64, order="C")
-        unsigned = slots.ravel().view(np.uint64)  # so that a negative slot is too large
-        if (max(unsigned.tolist()) if slots.size < 64 else unsigned.max()) < n_slots:
+        if slots.ndim == 1 and len(slots) < 32:  # Python is quicker than NumPy for a slate
+            listed = sorted(slots.tolist())
+            if listed[0] >= 0 and listed[-1] < n_slots:
+                return slots
+        elif slots.view(np.uint64).max() < n_slots:  # a negative slot is then too large
             return slots
     raise InvalidActionError(
         f"The action must be {' × '.join(map(str, shape))} slots from 0 to {n_slots - 1}, "

@@ -25,7 +25,7 @@ def step_picks(source: Source, outcomes: Outcomes, actions: list[Any], finish: F
     block, n_slots, record = outcomes.rounds, source.problem.n_candidates, actions.append
     rewards, accepted, weights = map(_cells, (block.rewards, block.accepted, block.weights))
     baselines, scored = _cells(block.baselines), _cells(block.scored)
-    regrets = None if outcomes.regrets is None else _cells(outcomes.regrets)
+    means, best = _cells(outcomes.means), None if outcomes.best is None else _cells(outcomes.best)
     reward = 0.0
     info: dict[str, Any] = {}
     for row, obs in _observations(source, block, len(actions)):
@@ -39,8 +39,8 @@ def step_picks(source: Source, outcomes: Outcomes, actions: list[Any], finish: F
             "weight": weights[cell],
             "baseline": baselines[row],
         }
-        if regrets is not None:
-            info["regret"] = regrets[cell]
+        if best is not None:
+            info["regret"] = best[row] - means[cell]
     yield finish(reward, info)
 
 
@@ -48,10 +48,10 @@ def step_slates(source: Source, outcomes: Outcomes, actions: list[Any], finish: 
     from fbgym.envs.cascade import read_slate
 
     block, record = outcomes.rounds, actions.append
-    likes, chances, patience = block.rewards, outcomes.chances, block.patience
+    likes, chances, patience = block.rewards, outcomes.means, block.patience
     assert patience is not None
     baselines, scored = _cells(block.baselines), _cells(block.scored)
-    best = None if block.best_slates is None else _cells(block.best_slates)
+    best = None if outcomes.best is None else _cells(outcomes.best)
     reward = 0.0
     info: dict[str, Any] = {}
     for row, obs in _observations(source, block, len(actions)):
@@ -66,7 +66,7 @@ def step_slates(source: Source, outcomes: Outcomes, actions: list[Any], finish: 
             "n_read": n_read,
         }
         if best is not None:
-            info["regret"] = max(best[row] - expected, 0.0)
+            info["regret"] = best[row] - expected if best[row] > expected else 0.0
     yield finish(reward, info)
 
 

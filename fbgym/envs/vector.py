@@ -14,7 +14,7 @@ from fbgym.envs import render, spaces
 from fbgym.envs.base import EpisodeOverError, SourceView, episode_seed
 from fbgym.envs.catalog import Builder
 from fbgym.envs.outcomes import Outcomes
-from fbgym.envs.rounds import Rounds, combine, in_batches
+from fbgym.envs.rounds import Rounds, combine, padded, resized
 from fbgym.envs.source import BLOCK
 from fbgym.errors import SettingError
 
@@ -129,7 +129,9 @@ class RecommendationVectorEnv(SourceView, VectorEnv[Any, Any, Any]):
         """For each step, a block that holds each copy's round or batch in turn."""
         size = self.batch_size or 1
         n_ahead = max(1, _ROUNDS_AHEAD // size)
-        episodes = [in_batches(size, n_ahead, self.source.episode(seed)) for seed in self._seeds]
+        episodes = [
+            padded(size, resized(size * n_ahead, self.source.episode(seed))) for seed in self._seeds
+        ]
         ahead: Rounds | None = None  # (steps, copies × size, ...), refilled in place
         for start in range(0, -(-self.problem.horizon // size), n_ahead):
             for copy, episode in enumerate(episodes):

@@ -36,7 +36,8 @@ def test_drift_scales_time():
 
 def test_turning_keeps_the_angles_between_users_and_so_the_graph():
     tastes = np.random.default_rng(0).standard_normal((4, 7))
-    moved = drift.Drift(1, 7, 0).moved(tastes, np.full(4, 2000))  # before the first trend
+    path = drift.Drift(1, 7, 0)
+    moved = np.vstack([path.moved(row[None], 2000) for row in tastes])  # before the first trend
     assert abs(moved - tastes).max() > 0.1
     np.testing.assert_allclose(moved @ moved.T, tastes @ tastes.T)
 

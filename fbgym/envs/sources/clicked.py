@@ -4,14 +4,20 @@ import numpy as np
 
 from fbgym.arrays import Bools, Ints
 
+_LARGEST_EXACT = 1 << 22  # pairs; beyond this, a table of all of them no longer stays in cache
+
 
 class ClickedPairs:
-    """Sorted keys behind a hashed filter, which turns away most other pairs without a search."""
+    """Sorted keys behind a hashed filter, which turns away most other pairs without a search.
 
-    def __init__(self, users: Ints, items: Ints, n_items: int) -> None:
-        self._n_items = n_items
+    A small table's filter has a cell for every pair, and so is the whole answer.
+    """
+
+    def __init__(self, users: Ints, items: Ints, n_users: int, n_items: int) -> None:
+        self._n_items, self._exact = n_items, n_users * n_items <= _LARGEST_EXACT
         self._keys = np.sort(users.astype(np.int64) * n_items + items)
-        self._filter = np.zeros(1 << min(27, (32 * len(users)).bit_length()), dtype=bool)
+        n_cells = n_users * n_items if self._exact else 32 * len(users)
+        self._filter = np.zeros(1 << min(27, n_cells.bit_length()), dtype=bool)
         self._filter[self._keys & (len(self._filter) - 1)] = True
 
     def pairs(self) -> tuple[Ints, Ints]:
@@ -21,6 +27,8 @@ class ClickedPairs:
     def holds(self, users: Ints, items: Ints) -> Bools:
         """Whether each of the (B,) users clicked each of their (B, C) items."""
         keys = users[:, None].astype(np.int64) * self._n_items + items
+        if self._exact:
+            return self._filter.take(keys)
         held = self._filter.take(keys & (len(self._filter) - 1))
         maybe = np.flatnonzero(held)
         sought = keys.take(maybe)

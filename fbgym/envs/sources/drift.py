@@ -1,11 +1,13 @@
 """Drift for the simulators: tastes turn gradually, and a shared trend changes abruptly."""
 
+import math
 from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
 
-from fbgym.arrays import Floats, Ints
+from fbgym.arrays import Floats
+from fbgym.envs.source import BLOCK
 from fbgym.seeding import stable_stream
 
 QUARTER_TURN = 20_000  # the rounds in which an average pair of coordinates turns 90°, at drift=1
@@ -23,23 +25,26 @@ class Drift:
 
     def __init__(self, drift: float, size: int, world_seed: int) -> None:
         rng = stable_stream(world_seed, "drift")
-        self._pairs = rng.permutation(size)[: size - size % 2].reshape(2, -1)
+        # Each pair of coordinates is a complex number, which turns at a speed of its own.
+        self._paired = rng.permutation(size)[: size - size % 2].reshape(2, -1).T.ravel()
         self._speeds = drift * np.pi / 2 / QUARTER_TURN * rng.uniform(0.5, 1.5, size // 2)
+        self._turns = np.exp(1j * np.arange(BLOCK)[:, None] * self._speeds)
         self._changes = _change_points(rng, TREND_LIFETIME / drift, size)
         self._trend: Floats = np.zeros(size)
         self._next_change, self._next_trend = next(self._changes)
 
-    def moved(self, tastes: Floats, rounds: Ints) -> Floats:
-        """For each round, the tastes of its user by then."""
-        angles, (first, second) = rounds[:, None] * self._speeds, self._pairs
-        cos, sin, moved = np.cos(angles), np.sin(angles), tastes.copy()
-        moved[:, first] = cos * tastes[:, first] - sin * tastes[:, second]
-        moved[:, second] = sin * tastes[:, first] + cos * tastes[:, second]
-        trends = np.tile(self._trend, (len(rounds), 1))
-        while self._next_change <= rounds[-1]:
-            trends[rounds >= self._next_change] = self._trend = self._next_trend
+    def moved(self, tastes: Floats, start: int) -> Floats:
+        """Row i of `tastes`, as it will be in round `start + i`. It has at most `BLOCK` rows."""
+        pairs = tastes.take(self._paired, axis=1).view(np.complex128)
+        pairs *= self._turns[: len(tastes)] * np.exp(1j * start * self._speeds)
+        moved = tastes.copy()
+        moved[:, self._paired] = pairs.view(np.float64)
+        moved += self._trend
+        while self._next_change <= start + len(tastes) - 1:
+            moved[math.ceil(self._next_change) - start :] += self._next_trend - self._trend
+            self._trend = self._next_trend
             self._next_change, self._next_trend = next(self._changes)
-        return moved + trends
+        return moved
 
 
 def _change_points(

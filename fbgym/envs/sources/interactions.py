@@ -58,8 +58,9 @@ def interaction_source(
     pool = ranked[: pool_length(n_items, pool_size, n_candidates)]
     start = neutral_start(popularity[shuffled], pool, n_candidates)
     item_order, pool = np.roll(shuffled, -start), (pool - start) % n_items
+    user_index, item_index = np.argsort(user_order), np.argsort(item_order)
     clicked = ClickedPairs(
-        np.argsort(user_order)[data.click_users], np.argsort(item_order)[data.click_items], n_items
+        user_index[data.click_users], item_index[data.click_items], n_users, n_items
     )
     users, items = clicked.pairs()
 
@@ -159,7 +160,7 @@ def _fresh(
     for start in range(0, n_rounds, BLOCK):
         rounds = np.arange(start, min(start + BLOCK, n_rounds))
         users, oldest = cycle[rounds % n_users], rounds * n_live // n_users
-        items = queue.take(oldest[:, None] + permutations(rng, len(rounds), n_live))
+        items = queue.take(permutations(rng, len(rounds), n_live) + oldest[:, None])
         rewards = clicked.holds(users, items).astype(np.float64)
         yield answered(users, items, rewards, means=rewards)
 
@@ -175,11 +176,12 @@ def _deal(
     decks = np.empty((n_users, n_hands, n_candidates), dtype=np.min_scalar_type(len(pool)))
     met = np.zeros(n_users, dtype=bool)
     for start in range(0, len(order), BLOCK):
-        users, hands = np.divmod(order[start : start + BLOCK].astype(np.int64), n_hands)
-        for user in np.unique(users[~met[users]]):
+        drawn = order[start : start + BLOCK].astype(np.int64)
+        users = drawn // n_hands
+        for user in np.unique(users[~met[users]]).tolist():
             decks[user] = rng.permutation(len(pool)).reshape(n_hands, n_candidates)
         met[users] = True
-        items = pool.take(decks[users, hands])
+        items = pool.take(decks.reshape(-1, n_candidates).take(drawn, axis=0))
         rewards = clicked.holds(users, items).astype(np.float64)
         yield answered(users, items, rewards, means=rewards)
 

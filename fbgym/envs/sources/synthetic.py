@@ -23,7 +23,7 @@ from fbgym.tables.features import axis_signs, unit_rows
 
 N_NEIGHBOURS = 10
 _LARGEST_TABLE = 200_000  # of expected rewards; larger worlds work them out round by round
-_MOST_GATHERED = 4_000_000  # numbers of candidates' factors that are held at once
+_MOST_GATHERED = 32_000  # numbers of candidates' factors at a time, so that they stay in cache
 MOST_DIVERSE_USERS = 200_000  # their exact nearest neighbours take quadratic time
 MOST_FACTORS = 4000  # the principal axes take cubic time
 
@@ -157,8 +157,7 @@ class _World:
             users = rng.randint(n_users, size=BLOCK, dtype=np.int64)
             items = distinct_items(rng, BLOCK, self.n_candidates, n_items)
             if drift is not None:
-                moved = drift.moved(self.tastes[users], np.arange(start, start + BLOCK))
-                means = self._means(moved, items)
+                means = self._means(drift.moved(self.tastes.take(users, axis=0), start), items)
             elif n_users * n_items <= _LARGEST_TABLE:
                 means = self._table.take(users[:, None] * n_items + items)
             else:
