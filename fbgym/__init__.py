@@ -4,11 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fbgym.agent import Agent, Observation, Range, SearchSpace
-from fbgym.envs.catalog import register_environments
+from fbgym.envs.catalog import register_env, register_environments
 from fbgym.errors import DataError, DataNotFoundError, FbgymError, SettingError
 
 if TYPE_CHECKING:
+    from fbgym import wrappers
     from fbgym.envs.fingerprint import fingerprint
+    from fbgym.envs.metrics import Metric
+    from fbgym.envs.rounds import Rounds
+    from fbgym.envs.source import Source
     from fbgym.execution.score import RecordScore
     from fbgym.execution.store import read_run
     from fbgym.experiments.audit import audit
@@ -30,15 +34,23 @@ if TYPE_CHECKING:
     from fbgym.results.compare import compare
     from fbgym.results.loading import load_results
     from fbgym.results.results import Results
+    from fbgym.tables.interactions import Interactions
+    from fbgym.tables.log import ClickLog, Events
 
 # Loaded on first use, so that `import fbgym` needs only gymnasium and numpy.
 _LAZY = {
+    "ClickLog": "fbgym.tables.log",
     "ContractError": "fbgym.experiments.contract",
+    "Events": "fbgym.tables.log",
     "History": "fbgym.experiments.history",
+    "Interactions": "fbgym.tables.interactions",
+    "Metric": "fbgym.envs.metrics",
     "Problem": "fbgym.problem",
     "RecordScore": "fbgym.execution.score",
     "Results": "fbgym.results.results",
+    "Rounds": "fbgym.envs.rounds",
     "RunError": "fbgym.experiments.evaluate",
+    "Source": "fbgym.envs.source",
     "audit": "fbgym.experiments.audit",
     "check_agent": "fbgym.experiments.contract",
     "compare": "fbgym.results.compare",
@@ -61,19 +73,25 @@ _LAZY = {
 
 __all__ = [
     "Agent",
+    "ClickLog",
     "ContractError",
     "DataError",
     "DataNotFoundError",
+    "Events",
     "FbgymError",
     "History",
+    "Interactions",
+    "Metric",
     "Observation",
     "Problem",
     "Range",
     "RecordScore",
     "Results",
+    "Rounds",
     "RunError",
     "SearchSpace",
     "SettingError",
+    "Source",
     "audit",
     "check_agent",
     "compare",
@@ -89,13 +107,17 @@ __all__ = [
     "popularity_measures",
     "read_run",
     "record_log",
+    "register_env",
     "submit",
     "tune",
     "user_measures",
+    "wrappers",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "wrappers":
+        return import_module("fbgym.wrappers")
     if name not in _LAZY:
         raise AttributeError(f"module 'fbgym' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)

@@ -32,7 +32,8 @@ class Listing:
 
 
 CATALOG: dict[str, Listing] = {}
-OUTDATED = r".*The environment (LastFMStrict(Cold|Warm)?|MovieLens)-v0 is out of date"
+_BUILT_IN: set[str] = set()
+_OUTDATED = r".*The environment (LastFMStrict(Cold|Warm)?|MovieLens)-v0 is out of date"
 
 
 def register_env(
@@ -111,14 +112,15 @@ def register_environments() -> None:
         return
     _register_built_in()
     _BUILT_IN.update(CATALOG)
+    register_entry_points()
+
+
+def register_entry_points() -> None:
     for point in metadata.entry_points(group="fbgym.envs"):
         try:
             register_env(point.name, point.value)
         except (SettingError, gym.error.Error) as error:  # it must not stop `import fbgym`
             gym.logger.warn("Skipped the entry point %s: %s", point.value, error)
-
-
-_BUILT_IN: set[str] = set()
 
 
 def _register_built_in() -> None:
@@ -226,4 +228,4 @@ def _register_built_in() -> None:
     add("Interactions-v0", "own_interactions:from_tables", "Your own table of interactions", True)
     add("Replay-v0", "own_log:from_tables", "Your own click log, replayed")
     # Gymnasium takes a v1 to mean that v0 is obsolete, but these are the paper's track.
-    warnings.filterwarnings("ignore", OUTDATED, DeprecationWarning)
+    warnings.filterwarnings("ignore", _OUTDATED, DeprecationWarning)
