@@ -1,5 +1,6 @@
 """One column of a user's table, and its meaning as ids or as numbers."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -14,10 +15,13 @@ from numpy.typing import NDArray
 from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError
 
-_NULLS = r"|#?[Nn]/[Aa]|<NA>|\\N|[-?.#%]|[(<](null|NULL)[)>]|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
+_NULLS = (
+    r"|#?[Nn]/[Aa]|<NA>|N\.A\.|\\\\?N|[-?.#%]|[(<](null|NULL|blank)[)>]"
+    r"|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
+)
 MISSING = rf"(?i)^({_NULLS}|#?na|nan|nat|null|none)$"
 # Among names, only what programs write: "Nan" and "Nat" are people.
-_MISSING_NAME = rf"^({_NULLS}|NA|nan|NaN|NAN|NaT|null|Null|NULL|none|None|NONE|nil|undefined)$"
+_MISSING_NAME = rf"^({_NULLS}|NA|nan|NaN|NAN|NaT|null|Null|NULL|none|None|NONE|nil|NIL|undefined)$"
 _FLAGS = r"t|y|on|wahr|vrai", r"f|n|off|falsch|faux"
 _ROUNDED = (
     "is an id that a spreadsheet or a column of floats has rounded, so different ids may have "
@@ -26,6 +30,8 @@ _ROUNDED = (
 _SCIENTIFIC = r"^-?\d(([.,]\d+)?[eE]\+|[.,]\d+[eE])\d+$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _GROUPED = r"^[-+]?[1-9]\d{0,2}([,.'\p{Zs}]\d{3})+([,.]\d+)?$"  # 1,234 or 1.234,5 or 1 234
+_THOUSANDS = r"^[1-9]\d{0,2}([,.'\p{Zs}]\d{3})+$"
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 
 
@@ -141,6 +147,9 @@ def labels(column: Column) -> tuple[Labels, Ints]:
         missing = _matches(texts, _MISSING_NAME)
         if _matches(texts.filter(~missing), r"^\pL\pL$").all():  # among country codes, Namibia
             missing &= ~_matches(texts, "^NA$")
+    for last in column.codes[-1:]:  # a spreadsheet's row of totals names nobody
+        if _TOTAL.fullmatch(texts[last].as_py()) and (column.codes == last).sum() == 1:
+            missing[last] = True
     distinct = texts.filter(~missing).unique()
     if integers := _matches(distinct, _INTEGER).all():
         distinct = distinct.cast(pa.int64())
@@ -159,29 +168,29 @@ def _indexes(texts: Any, ids: Any) -> Ints:
 
 
 def _id_texts(column: Column) -> Any:
-    """One spelling for each id: 1.0, 1e+00 and a spreadsheet's ="1" are all 1."""
+    """One spelling for each id: 1000.0, 1e+03, 1,000 and a spreadsheet's ="1000" are all 1000."""
     if column.single_precision and (large := np.abs(parsed(column)[0]) >= 2**24).any():
         column.refuse(large[column.codes], _ROUNDED)
-    if not column.matches(r"[\r\n.,+=]|^\d{15}00+$").any():
+    if not column.matches(r"[\r\n.,+=']|\d\p{Zs}\d|^\d{15}00+$").any():
         return column.texts
-    long, padded = column.matches(r"^\d{17,}$"), column.matches(r"^\d{13}(\d[1-9]|[1-9]0)00+$")
-    rounded = column.matches(r"^(9\d{15}|\d{17,})\.0+$")  # a float past 2**53
-    if padded.sum() > max(1, 0.9 * long.sum()):  # a spreadsheet keeps 15 digits
-        rounded = rounded | padded
-    if rounded.any():
-        column.refuse(rounded[column.codes], _ROUNDED)
     if (broken := column.matches(r"[\r\n]")).any():
         column.refuse(broken[column.codes], "runs over several lines. Close its quotation mark.")
     texts = pc.replace_substring_regex(column.texts, r'^="(.*)"$', r"\1")
-    thousands = column.matches(r"^\d+[.,]\d{3}$")  # 1.000 may follow 999
-    decimals = thousands.sum() > 1 and column.matches("[.,]000$")[thousands].all()
+    plain, thousands = column.matches(r"^\d{1,3}$"), column.matches(_THOUSANDS)
+    decimals = thousands.sum() > 1 and column.matches(r"^\d+[.,]000$")[thousands].all()
+    if plain.any() and (plain | thousands | column.missing()).all() and not decimals:
+        return pc.if_else(thousands, pc.replace_substring_regex(texts, r"\D", ""), texts)
     zeros = "0+" if decimals else "00?|0{4,}"
     texts = pc.replace_substring_regex(texts, rf"^(-?\d+)[.,]({zeros})$", r"\1")
     if (scientific := _matches(texts, _SCIENTIFIC)).any():
         exact = list(map(_exact_integer, texts.filter(scientific).to_pylist()))
         texts = pc.replace_with_mask(texts, scientific, pa.array(exact, pa.string()))
-    if texts.null_count:
-        column.refuse(_array(texts.is_null())[column.codes], _ROUNDED)
+    rounded = _array(texts.is_null()) | column.matches(r"^(9\d{15}|\d{17,})\.0+$")  # past 2**53
+    padded = column.matches(r"^\d{13}(\d[1-9]|[1-9]0)00+$")  # a spreadsheet keeps 15 digits
+    if padded.sum() > max(1, 0.9 * column.matches(r"^\d{17,}$").sum()):
+        rounded |= padded
+    if rounded.any():
+        column.refuse(rounded[column.codes], _ROUNDED)
     return texts
 
 

@@ -23,10 +23,10 @@ def read_cells(name: str, utf8: Callable[[], Any], layout: Layout, places: list[
         try:
             return _parse(source, separator, quoted, layout, places)
         except (pa.ArrowInvalid, DataError) as error:
-            faults.append(
-                str(error).replace(_UNIT_SEPARATOR, "::").removeprefix("CSV parse error: ")
-            )
-    raise DataError(f"Cannot read {name} as a table separated by {layout.separator!r}. {faults[0]}")
+            faults.append(str(error).removeprefix("CSV parse error: "))
+    fault = faults[-1 if layout.separator == "white space" else 0]
+    fault = fault.replace(_UNIT_SEPARATOR, "::" if layout.separator == "::" else " ")
+    raise DataError(f"Cannot read {name} as a table separated by {layout.separator!r}. {fault}")
 
 
 def _dialects(utf8: Callable[[], Any], separator: str) -> Iterator[tuple[Any, str, bool]]:

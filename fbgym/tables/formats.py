@@ -32,6 +32,10 @@ from fbgym.tables.layout import Expected, find_layout
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": None}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_NOT_TEXT = (
+    "is not text in UTF-8, UTF-16 or Windows-1252. If it is compressed or a workbook, its name "
+    f"must end in {', '.join([*_COMPRESSIONS, '.zip', *_WORKBOOKS])}. Unpack any other archive."
+)
 _NO_TABLE = re.compile(r"(?i)(^|/)([._]|readme|licen)|/$")  # such as _SUCCESS and __MACOSX/
 _BLOCK = 1 << 22
 _PACKED_BLOCKS = 8
@@ -173,22 +177,21 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
 
 def _encoding(file: Folder, blocks: Iterator[bytes]) -> str:
     """Judged where the text first leaves ASCII, which may be far down."""
-    block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    if len(block) == _BLOCK and b"\0" not in block:
+    block = next((block for block in blocks if not block.isascii()), b"")
+    if len(block) == _BLOCK and b"\0" not in block[:64]:
         block = block.rpartition(b"\n")[0]  # its last character may be cut
     found = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=_ENCODINGS)
-    if not (texts := [match.encoding for match in found if "\0" not in str(match)]):
-        raise DataError(
-            f"{file} is not text in UTF-8, UTF-16 or Windows-1252. If it is compressed or a "
-            f"workbook, its name must end in {', '.join([*_COMPRESSIONS, '.zip', *_WORKBOOKS])}."
-        )
+    if not found:
+        raise DataError(f"{file} {_NOT_TEXT}")
     # The library's own ranking takes some short, valid UTF-8 for Windows-1252.
-    return min(texts, key=_ENCODINGS.index)
+    return min((match.encoding for match in found), key=_ENCODINGS.index)
 
 
 def _delimited_sheet(file: Folder, utf8: Callable[[], Any], expected: Expected, kind: str) -> Sheet:
     with io.TextIOWrapper(utf8(), "utf-8-sig") as text:
         lines = list(islice(iter(partial(text.readline, 2**20), ""), _SAMPLE_LINES))
+    if "\0" in "".join(lines[:1]):
+        raise DataError(f"{file} {_NOT_TEXT}")
     layout = find_layout(str(file), lines, expected)
 
     def cells(places: list[int]) -> list[Any]:

@@ -64,7 +64,7 @@ def group_users(features: Floats, n_groups: int = N_GROUPS) -> Groups:
     span = (features.max(axis=0) - origin).max(initial=0)
     step = float(np.ldexp(1.0, np.frexp(span)[1] - _GRID_BITS))
     rows = _on_grid(features, origin, step)
-    points = _spread_out(rng, rows, n_groups)
+    points = _initial_centres(rng, rows, n_groups)
     for _ in range(_ITERATIONS):
         groups = _nearest(rows, points)
         sizes = np.bincount(groups, minlength=len(points))
@@ -79,7 +79,7 @@ def _on_grid(features: Floats, origin: Floats, step: float) -> Floats:
     return steps
 
 
-def _spread_out(rng: np.random.RandomState, rows: Floats, n_points: int) -> Floats:
+def _initial_centres(rng: np.random.RandomState, rows: Floats, n_points: int) -> Floats:
     """k-means++: each next point is a row, drawn by its squared distance from the others."""
     lengths = np.einsum("ij,ij->i", rows, rows)
     chosen = [rng.randint(len(rows), dtype=np.int64)]

@@ -19,8 +19,8 @@ from fbgym.tables.roles import Role
 COMMENT = re.compile(r"[#%]+( |$)")
 RULE = re.compile(r"[-=+|:\s]*[-=]{3}[-=+|:\s]*$")  # under the header of a printed table
 CELL_PATTERNS = {
-    "white space": re.compile(r'"[^"]*"(?!\S)|\S+'),
-    "two or more spaces": re.compile(r"\S+(?: \S+)*"),
+    "white space": re.compile(r'"[^"]*"(?!\S)|\S+', re.ASCII),
+    "two or more spaces": re.compile(r"\S+(?: \S+)*", re.ASCII),
 }
 _SEPARATORS = ("::", "\t", ";", ",", "|", *CELL_PATTERNS)  # the earliest wins a tie
 _TYPES = {
@@ -75,10 +75,10 @@ def find_layout(name: str, lines: list[str], expected: Expected) -> Layout:
         headed = sample.is_header(name, row)
     if headed:
         ruled = row.end < len(lines) and bool(RULE.match(lines[row.end]))
-        return Layout(sample.separator, sample.names(row), row.start, row.end + ruled)
+        return Layout(sample.separator, sample.names(row) or row.cells, row.start, row.end + ruled)
     positions = list(map(str, range(sample.width)))
     note = f"The first row of {name} is read as data. If it is a header, pass header=True"
-    unsure = row.cells == positions or not sample.numeric
+    unsure = row.cells == positions or set(map(_type_of, row.cells)) <= {"text", "missing"}
     notes = (note,) if unsure and expected.header is None and not expected.ids else ()
     return Layout(sample.separator, positions, row.start, row.start, notes)
 
@@ -87,7 +87,7 @@ class _Sample:
     """The first lines, as one separator splits them."""
 
     def __init__(self, lines: list[str], separator: str, expected: Expected) -> None:
-        self.separator, self.expected = separator, expected
+        self.lines, self.separator, self.expected = lines, separator, expected
         self.rows = [row for row in _rows(lines, separator) if any(row.cells)]
         self.votes: Counter[int] = Counter()
         for rank, row in enumerate(self.rows):  # later rows count more, since titles come first
@@ -108,10 +108,10 @@ class _Sample:
     def names(self, row: _Row) -> list[str]:
         """A name for each column, or none if the row does not span the columns that are in use."""
         cells, used = row.cells, max((at + 1 for at, t in enumerate(self.types) if t), default=0)
-        if len(cells) == used - 1 and self.separator in ("\t", *CELL_PATTERNS):
-            firsts = [other.cells[0] for other in self.body]  # R and pandas number the rows
-            if firsts in ([str(n + k) for n in range(len(firsts))] for k in (0, 1)):
-                cells = ["", *cells]
+        first = {" ": 0, '"': 1}.get(self.lines[row.start][0])  # pandas and R number their rows
+        if len(cells) == used - 1 and first is not None:
+            numbered = all(other.cells[0] == str(n) for n, other in enumerate(self.body, first))
+            cells = [""] * numbered + cells
         spans = len(cells) >= used and not any(cells[self.width :])
         return (cells + [""] * self.width)[: self.width] if spans else []
 
@@ -162,7 +162,7 @@ class _Sample:
     def is_header(self, name: str, row: _Row) -> bool:
         """Whether the first row, which names no role, is a header all the same."""
         numbered = [cell for cell in row.cells if cell] == list(map(str, range(len(row.cells))))
-        if row.cells[:2] == ["", "0"] or (numbered and self.types and not self._is_like_data(row)):
+        if row.cells[:2] == ["", "0"] or (numbered and {"text"} in self.types):
             return True  # pandas writes such headers for a DataFrame with no column names
         places = [role.position for role in self.expected.roles if role.position is not None]
         if ids := self.expected.ids:

@@ -23,8 +23,8 @@ _LABEL = (
 )
 # The last word of a name says what the column holds: category_id, zipCode, genres, cat2.
 _LABEL_NAME = re.compile(
-    rf"(^| )(({_LABEL}(id|code| no| number)?|(\w{{4,}})?id|uuid|idx|key|isbn|sku|ean|upc)s?( list)?"
-    r"|token( seq)?)[ \d]*$"
+    rf"(^| )({_LABEL}(id|code| no| nbr| number| index)?|(\w{{4,}})?id|uuid|idx|key|isbn|sku|ean|upc"
+    r"|token)s?( list| seq)?[ \d]*$"
 )
 _COUNT_NAME = re.compile(r"^(n|nb|no|num|number|count|total|avg|mean|is|has) |(^| )per ")
 _QUANTITY_NAME = re.compile(
@@ -32,6 +32,7 @@ _QUANTITY_NAME = re.compile(
 )
 _WHOLE = r"^-?\d+(\.0+)?$"
 _LIST = r"^[\[({]?\s*\d+(\s*[|,; ]\s*\d+)*\s*[\])}]?$"
+# No number holds these: a bar, a bracket, or digits that are not grouped in threes.
 _SURELY_LIST = r"[|;\[({]|, |\d[, ](\d\d?|\d{4,})[, ]|,\d+,(\d\d?|\d{4,})$| (\d\d?|\d{4,})$"
 _SURELY_DECIMAL = r",(0|\d{5})"  # ids have no leading zeros
 

@@ -17,12 +17,18 @@ from fbgym.tables.own_interactions import with_side_tables
 from fbgym.tables.pools import on_offer, read_pools
 from fbgym.tables.roles import plain
 from fbgym.tables.table import ColumnName, ColumnNames, Table, Tabular, open_table
-from fbgym.tables.times import DATE_ORDERS, event_times, may_be_durations, time_order
+from fbgym.tables.times import (
+    DATE_ORDERS,
+    event_times,
+    looks_like_times,
+    may_be_durations,
+    runs_with_rows,
+    time_order,
+)
 from fbgym.tables.vectors import encode_rows
 
 # Any other column might have been written after the click, and so give it away.
 _USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
-_TIME_NAME = re.compile(r"(?i)[\W_]at$|[a-z](?-i:At)$|(^|[\W_])(date|ts|day|when)|stamp|date$")
 _MOST_COVARIATES = 20  # columns that are left out, but searched for a bias
 
 
@@ -89,7 +95,7 @@ def _read_events(
     values = _values(columns)
     if "time" in columns:
         values["time"] = _times(table, columns, date_order)
-    offered = on_offer(pools, pool_of, shown)
+    offered = on_offer(pools, pool_of, shown) if "candidates" in columns else shown >= 0
     usable, notes = _usable(table, columns, values, position, shown, offered)
     if not usable.all():
         columns = {role: column[usable] for role, column in columns.items()}
@@ -175,9 +181,9 @@ def _values(columns: dict[str, Column]) -> dict[str, Floats]:
 def _times(table: Table, columns: dict[str, Column], date_order: str | None) -> Floats:
     column = columns["time"]
     times = event_times(column, columns.get("time_of_day"), date_order)
-    if "time" in table.unsure:
-        others = [table.header[p] for p in table.others() if _TIME_NAME.search(table.header[p])]
-        if may_be_durations(column, times, beside_a_time=bool(others)):
+    if "time" in table.unsure and may_be_durations(column):
+        others = [other.name for other in table.first_rows() if looks_like_times(other)]
+        if others or not runs_with_rows(times):
             raise DataError(
                 f"{table.name}: {column.name!r} may be a duration, and not when each event "
                 f"happened. Say which column orders the events with time_column= (such as "

@@ -93,7 +93,8 @@ _ID = re.compile(r"(^|[\W_])(?i:id)\b|[a-z]I[dD]\b")
 _ID_SYSTEMS = ("asin", "isbn", "sku", "parentasin")
 _PAGES = ("url", "page", "title", "headline", "creative", "campaign", "target", "object")
 _CONTEXT = re.compile(
-    r"^(id|user.*)$|session|request|event|impression|visit|^row|^log|trace|experi"
+    r"^(id|user.*|age|context.*)$|^row|^log|session|request|event|impression|visit|trace|experiment"
+    r"|segment|country|region|device|browser|platform|gender"
 )
 
 USER = Role(

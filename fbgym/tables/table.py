@@ -102,6 +102,15 @@ class Table:
                 self._refuse_events(role, roles[role])
         return roles, [columns[place] for place in extra]
 
+    def first_rows(self) -> list[Column]:
+        """The start of each column that has no role."""
+        others = self.others()
+        cells = self.sheet.cells(others) if others else []
+        return [
+            column_of(self.name, self.header[p], c[:100])
+            for p, c in zip(others, cells, strict=True)
+        ]
+
     def _place(self, role: Role, header: Sequence[str]) -> int | None:
         found = role.among(header)
         if len(found) > 1:
@@ -121,7 +130,7 @@ class Table:
     def _not_found(self, role: Role, roles: Sequence[Role]) -> str:
         width = len(self.header)
         if role.position is not None:
-            return f"{self.name} has no column {role.given}: its {width} are counted from 0"
+            return f"{self.name} has no column {role.given}: it has {width}, counted from 0"
         sought = f"{role.name} column" if role.given is None else f"column {str(role.given)!r}"
         melt = "\nIf it has a column for each item, make rows of them with pandas.melt" * (
             width > 50
@@ -144,8 +153,10 @@ class Table:
         """A column `action` of views and hovers is no item, nor `member` of flags a user."""
         events = column.matches(_EVENTS)
         few = plain(column.name) == "action" and len(column.texts) <= _MOST_EVENT_KINDS
-        if few and not all(is_context(self.header[place]) for place in self.others()):
-            events = column.matches(r"^[\pL _-]{3,}$")  # any words, if another may be the item
+        rivals = not all(is_context(self.header[place]) for place in self.others())
+        if few and rivals and not {"propensity", "candidates"} & self.places.keys():
+            rewarded = {"click", "rating"} & self.places.keys()  # then numbers are a bandit's arms
+            events = column.matches(r"^[\pL _-]{3,}$" if rewarded else "")
         if events.mean() >= 0.5:
             column.refuse(
                 events[column.codes],

@@ -60,7 +60,7 @@ def _numbers(column: Column, order_only: bool) -> Floats:
     values, unread = parsed(column)
     if unread.any():
         column.refuse(unread[column.codes], _UNLIKE)
-    if "E" in column.texts[int(np.nanargmax(values))].as_py():
+    if "E" in column.texts[int(np.nan_to_num(values).argmax())].as_py():
         rounded = column.matches(r"^\d([.,]\d{1,5})?E\+(09|1\d)$")
         if rounded.any():
             column.refuse(rounded[column.codes], "is a time that a spreadsheet has rounded.")
@@ -114,8 +114,9 @@ def _spelled_dates(texts: Any, orders: Sequence[str]) -> dict[str, Floats]:
 
 def _day_seconds(dates: Texts, order: str) -> Floats:
     for pattern, plain in (
-        (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", ""),
+        (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b| utc$", ""),
         (r"([A-Za-z]{3})[A-Za-z]*", r" \1 "),
+        (r"^(\d\d?)(\d\d)(19\d\d|20\d\d)$", r"\1 \2 \3"),
         (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
         (r"[^0-9A-Za-z]+", " "),
     ):
@@ -131,7 +132,7 @@ def _clock_seconds(clocks: Texts) -> Floats:
     clocks = clocks.str.upper().str.replace(
         r"[.\s]|\(.*\)|\[.*\]|(GMT|UTC)(?=[-+])", "", regex=True
     )
-    parts = clocks.str.extract(r"^([\d:]*(?:[AP]M)?)([-+][\d:]+)?([A-Z]*)$")
+    parts = clocks.str.extract(r"^([\d:]*(?:[AP]M)?)([-+][\d:]+)?([A-Z/_]*)$")
     zones = parts[2].where(parts[1].isna(), "").replace("", "UTC")
     hours = zones.map(_ZONES).fillna(0 if zones[clocks != ""].nunique() == 1 else np.nan)
     times = _parse("1970-01-01 " + parts[0] + parts[1].fillna(""), "mixed")
@@ -201,17 +202,28 @@ def event_times(column: Column, clock: Column | None, date_order: str | None) ->
     return np.asarray(days * (clocks.max() + 1) + clocks)
 
 
-def may_be_durations(column: Column, times: Floats, beside_a_time: bool) -> bool:
-    """Whether a column holds small numbers that neither run with the rows nor count steps."""
+def may_be_durations(column: Column) -> bool:
+    """Whether a column holds small numbers, or minutes and seconds."""
     sample = replace(column, texts=column.texts[:100])
     short = sample.matches(r"^-?(\d{0,8}([.,]\d*)?(e-\d+)?|\d+(:\d\d)+(\.\d+)?)$")
-    if not (sample.missing() | short).all() or _dates_in_digits(_present(sample), [*DATE_ORDERS]):
-        return False
+    dates = _dates_in_digits(_present(sample), list(DATE_ORDERS))
+    return bool((sample.missing() | short).all()) and not dates
+
+
+def looks_like_times(column: Column) -> bool:
+    """Whether a column holds dates, or Unix times since 2001."""
+    timed = column.matches(
+        r"^(1\d{9}(\d{3})*(\.\d+)?|20\d\d[01]\d[0-3]\d)$|\d[-/. ]\w+[-/., ]+\d\d"
+    )
+    return bool(2 * timed.sum() > len(timed))
+
+
+def runs_with_rows(times: Floats) -> bool:
+    """Whether the times are sorted, or count steps of one size."""
     times = times[~np.isnan(times)]
     steps, (distinct, counts) = np.diff(times), np.unique(times, return_counts=True)
-    in_order = (steps >= 0).all() or (steps <= 0).all()
     counter = len(distinct) > 2 and not np.ptp(np.diff(distinct)) and not np.ptp(counts[:-1])
-    return len(distinct) > 1 and (beside_a_time or not (in_order or counter))
+    return bool(counter or (steps >= 0).all() or (steps <= 0).all())
 
 
 def time_order(times: Floats, contents: Iterable[Ints]) -> Ints:

@@ -84,6 +84,8 @@ def gap_notes(columns: Sequence[Column]) -> tuple[str, ...]:
             gaps, filled = column.missing(), "that are empty, given no word"
             if column.categorical and column.matches(r"^[-\d.,]+$").mean() > 0.5:
                 notes += (f"{column.name!r} is read as categories or tags, not as magnitudes",)
+            elif column.matches(r"^\d+[-/.]\w+[-/.]\d+").mean() > 0.5:
+                notes += (f"{column.name!r} is read as words. For a magnitude, give the year.",)
             elif column.matches(_WITH_UNIT).mean() > 0.5:
                 notes += (f"{column.name!r} is read as words. For numbers, remove the units.",)
         else:

@@ -52,6 +52,7 @@ def test_the_header_is_found_and_no_row_is_lost(tmp_path, content):
         "1,10,user,item\n2,11,member,book\n3,12,guest,video\n",
         "1;10;4,5\n2;11;3,5\n3;12;1,0\n",
         "1 10 4,5\n2 11 3,5\n3 12 1,0\n",
+        "1\t10\t1\xa0200\n2\t11\t3\xa0400\n3\t12\t5\xa0600\n",
         "1,10,NA\n2,11,3\n3,12,4\n",
         "1,10,,,,,\n2,11,3,4,5,6,7\n3,12,3,4,5,6,7\n",
         "1,10,n/k,n/k\n2,11,3,4\n3,12,4,5\n",
@@ -121,6 +122,8 @@ def test_the_users_ids_tell_an_edge_from_a_header(tmp_path, head):
         ("user,item\n1,10\n2,11,5\n3,12\n", "2,11,5"),
         ("1,10,5\n2,11\n3,12\n4,13\n", "1,10,5"),
         ("u1,a\nu2,b,5\nu3,c,4\nu4,d,3\n", "u1,a"),
+        ("user item\n1 10 5\n2 11 4\n", "1 10 5"),
+        ("user  item  n\n1     10    5\n2           4\n3     12    4\n", "2 4"),
         ("1::10::5\n2::11\n3::12::4\n", "2::11"),
     ],
 )
@@ -138,6 +141,8 @@ def test_a_row_with_too_many_or_too_few_cells_is_shown(tmp_path, content, cause)
         {"creative_id": list("abcd"), "action": [0, 1] * 2},
         {"offer_id": list("abcd"), "arm": ["control", "treatment"] * 2},
         {"url": list("abcd"), "action_id": [0, 1] * 2},
+        {"doc": list("abcd"), "action": [0, 1] * 2},
+        {"doc": list("abcd"), "action": ["seen", "ignored"] * 2, "clicked": 1},
         {"action": ["Page View", "add_to_cart"] * 2},
         {"listing_id": list("abcd"), "video": ["yes", "no"] * 2},
     ],
@@ -151,7 +156,8 @@ def test_a_column_that_may_not_be_the_item_needs_a_choice(others):
 
 def test_a_bandits_action_is_the_item_where_nothing_else_can_be():
     table = pd.DataFrame({"user": [1, 2], "action": [7, 8], "reward": 1, "session_id": [5, 6]})
-    assert clicks_of(table) == {(1, 7), (2, 8)}
+    assert clicks_of(table.assign(x=0.5)) == {(1, 7), (2, 8)}
+    assert clicks_of(table.assign(action="red", country="fr")) == {(1, "red"), (2, "red")}
 
 
 def test_a_flag_called_member_is_not_the_user():

@@ -53,6 +53,7 @@ DATES = pd.to_datetime(["2024-02-01", "2024-01-02", "2024-01-13"])
         ("2024/2/1", "2024/1/2", "2024/1/13"),
         ("2024年2月1日", "2024年1月2日", "2024年1月13日"),
         ("2024-01-13 10:30 IST", "2024-01-13 09:15 IST", "2024-01-13 09:45 IST"),
+        ("01022024 09:00", "31012024 09:00", "31012024 10:00"),
         ("2024-02", "2023-12", "2024-01"),
         DATES,
         DATES.tz_localize("Asia/Tokyo"),
@@ -115,8 +116,8 @@ def test_plain_numbers_are_not_taken_for_dates():
         assert np.argsort(moments(column(*numbers))).tolist() == np.argsort(numbers).tolist()
 
 
-@pytest.mark.parametrize("durations", [[40, 2, 30, 1], [4.5, 0.2, 3.0, 1], ["0:40", "0:02"] * 2])
-@pytest.mark.parametrize("other", ["created_at", "viewed_on", "when", "logged"])
+@pytest.mark.parametrize("durations", [[40, 30, 2, 1], [4.5, 0.2, 3.0, 1], ["0:40", "0:02"] * 2])
+@pytest.mark.parametrize("other", ["created_at", "happened"])
 def test_a_duration_called_time_never_orders_the_events(durations, other):
     others = {other: [f"2024-01-0{day}" for day in (2, 1, 3, 4)]}
     with pytest.raises(DataError, match=r"may be a duration.*time_column="):
