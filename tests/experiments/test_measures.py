@@ -138,7 +138,8 @@ def test_a_run_is_rebuilt_in_the_world_of_its_seed(run):
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"world_seed": 5}, {"horizon": 200, "noise": 0.2}, {"horizon": 200, "n_candidates": 3}]
+    "wrong",
+    [{"world_seed": 5}, {"horizon": 200, "noise": 0.2}, {"horizon": 200, "n_candidates": 3}],
 )
 def test_a_run_is_refused_with_other_arguments_than_its_own(run, wrong):
     with pytest.raises(fbgym.SettingError, match="env_kwargs that it was made with"):
