@@ -171,7 +171,7 @@ def _id_texts(column: Column) -> Any:
     """One spelling for each id: 1000.0, 1e+03, 1,000 and a spreadsheet's ="1000" are all 1000."""
     if column.single_precision and (large := np.abs(parsed(column)[0]) >= 2**24).any():
         column.refuse(large[column.codes], _ROUNDED)
-    if not column.matches(r"[\r\n.,+=']|\d\p{Zs}\d|^\d{15}00+$").any():
+    if not column.matches(r"[\r\n.,+=']|\d\p{Zs}\d|^\d{15}00+$|^\d{6}0{6,}$").any():
         return column.texts
     if (broken := column.matches(r"[\r\n]")).any():
         column.refuse(broken[column.codes], "runs over several lines. Close its quotation mark.")
@@ -186,9 +186,12 @@ def _id_texts(column: Column) -> Any:
         exact = list(map(_exact_integer, texts.filter(scientific).to_pylist()))
         texts = pc.replace_with_mask(texts, scientific, pa.array(exact, pa.string()))
     rounded = _array(texts.is_null()) | column.matches(r"^(9\d{15}|\d{17,})\.0+$")  # past 2**53
-    padded = column.matches(r"^\d{13}(\d[1-9]|[1-9]0)00+$")  # a spreadsheet keeps 15 digits
-    if padded.sum() > max(1, 0.9 * column.matches(r"^\d{17,}$").sum()):
-        rounded |= padded
+    for kept, length in (6, 12), (15, 17):  # digits that a spreadsheet shows, and that it keeps
+        long = _matches(texts.fill_null(""), rf"^[1-9]\d{{{length - 1},}}$")
+        padded = long & _matches(texts.fill_null(""), rf"^\d{{{kept}}}0+$")
+        # Round numbers such as 2 × 10**15 are no sign of it.
+        if (padded == long).all() and (padded & ~column.matches(r"^\d\d0+(\.0+)?$")).any():
+            rounded |= padded & (kept == 6 or padded.sum() > 1)
     if rounded.any():
         column.refuse(rounded[column.codes], _ROUNDED)
     return texts

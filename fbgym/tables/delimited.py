@@ -26,6 +26,8 @@ def read_cells(name: str, utf8: Callable[[], Any], layout: Layout, places: list[
             faults.append(str(error).removeprefix("CSV parse error: "))
     fault = faults[-1 if layout.separator == "white space" else 0]
     fault = fault.replace(_UNIT_SEPARATOR, "::" if layout.separator == "::" else " ")
+    if "straddl" in fault:
+        fault = "A quotation mark is never closed, or a row is longer than the limit of 1 MB."
     raise DataError(f"Cannot read {name} as a table separated by {layout.separator!r}. {fault}")
 
 
@@ -83,10 +85,12 @@ def _checked_quotes(block: Any, separator: str) -> Any:
         if b"\n" in text or b"\r" in text:  # few columns have any, so few are searched
             breaks = pc.count_substring_regex(cells, r"[\r\n]+[^\r\n]").to_numpy()
             marks, spaced = (pc.count_substring(cells, separator + s).to_numpy() for s in ("", " "))
-            rows_within = (breaks > 0) & (marks - spaced >= breaks * (block.num_columns - 1))
+            expected = breaks * (block.num_columns - 1)
+            rows_within = (expected > 1) & (marks - spaced >= expected)
             if culprits := cells.filter(rows_within).cast(pa.binary())[:1].to_pylist():
+                start = culprits[0].splitlines()[0][:40].decode(errors="replace")
                 raise DataError(
-                    f"The quotation mark before {culprits[0].splitlines()[0][:40]!r} is not closed "
+                    f"The quotation mark before {start!r} is not closed "
                     "on its line, so the rows below it would be lost. Remove it, or save the table "
                     "with a program that quotes its cells."
                 )

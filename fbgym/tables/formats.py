@@ -1,6 +1,7 @@
 """The formats that a table comes in, each opened as its column names and a reader of its cells."""
 
 import ast
+import codecs
 import io
 import json
 import lzma
@@ -8,7 +9,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -27,16 +28,16 @@ from fbgym.errors import DataError, DataNotFoundError
 from fbgym.files import Folder, reading
 from fbgym.tables.column import as_arrow
 from fbgym.tables.delimited import read_cells
-from fbgym.tables.layout import Expected, find_layout
+from fbgym.tables.layout import SEPARATORS, Expected, find_layout
 
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": None}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _NOT_TEXT = (
     "is not text in UTF-8, UTF-16 or Windows-1252. If it is compressed or a workbook, its name "
     f"must end in {', '.join([*_COMPRESSIONS, '.zip', *_WORKBOOKS])}. Unpack any other archive."
 )
 _NO_TABLE = re.compile(r"(?i)(^|/)([._]|readme|licen)|/$")  # such as _SUCCESS and __MACOSX/
+_SIDECAR = re.compile(r"\.(json|md|ya?ml|crc)$")  # beside Parquet files, these describe them
 _BLOCK = 1 << 22
 _PACKED_BLOCKS = 8
 _SAMPLE_LINES = 300
@@ -76,10 +77,15 @@ def file_sheet(path: Folder, expected: Expected) -> Sheet:
         if suffix in _WORKBOOKS:
             return _workbook_sheet(file, inner, expected)
         if not (file.is_dir() or suffix == ".zip"):
-            return _parquet_sheet({"": file}) if _is_parquet(file) else _text_sheet(file, expected)
+            return (
+                _parquet_sheet(file, {"": file})
+                if _is_parquet(file)
+                else _text_sheet(file, expected)
+            )
         members = _members(file)
-        if members and not inner and all(map(_is_parquet, members.values())):
-            return _parquet_sheet(members)
+        parts = {name: part for name, part in members.items() if not _SIDECAR.search(name)}
+        if parts and not inner and all(map(_is_parquet, parts.values())):
+            return _parquet_sheet(file, parts)
         return file_sheet(members[_chosen(file, list(members), inner)], expected)
 
 
@@ -88,7 +94,8 @@ def _errors_named(path: Folder) -> Iterator[None]:
     try:
         with reading(path):
             yield
-    except (pa.ArrowException, CalamineError, lzma.LZMAError, UnicodeError) as error:
+    # zipfile raises RuntimeError for a password.
+    except (pa.ArrowException, CalamineError, lzma.LZMAError, UnicodeError, RuntimeError) as error:
         raise DataError(f"Cannot read {path}: {str(error)[:200]}") from error
 
 
@@ -119,7 +126,7 @@ def _is_parquet(file: Folder) -> bool:
         return stream.read(4) == b"PAR1"
 
 
-def _parquet_sheet(files: Mapping[str, Folder]) -> Sheet:
+def _parquet_sheet(whole: Folder, files: Mapping[str, Folder]) -> Sheet:
     """The parts of one table. Folders named like day=3 add a column."""
     keys = dict.fromkeys(re.findall(r"([^/=]+)=[^/]*/", "/".join(files)), pa.string())
     hive, parquet = pa.dataset.HivePartitioning(pa.schema(keys)), pa.dataset.ParquetFileFormat()
@@ -131,12 +138,14 @@ def _parquet_sheet(files: Mapping[str, Folder]) -> Sheet:
         )
         for name, file in files.items()
     ]
+    if len({frozenset(part.physical_schema.names) - {"__index_level_0__"} for part in parts}) > 1:
+        _chosen(whole, list(files), "")  # they are different tables
     schema = pa.unify_schemas([p.physical_schema for p in parts], promote_options="permissive")
     schema = pa.schema([*schema, *(key for key in hive.schema if key.name not in schema.names)])
     data = pa.dataset.FileSystemDataset(parts, schema, parquet)
 
     def cells(places: list[int]) -> list[Any]:
-        with _errors_named(next(iter(files.values()))):
+        with _errors_named(whole):
             return list(data.to_table([schema.names[place] for place in places]).columns)
 
     return Sheet("Parquet", schema.names, cells)
@@ -149,10 +158,16 @@ def _workbook_sheet(file: Folder, wanted: str, expected: Expected) -> Sheet:
         content, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
     name = _chosen(file, [name for name, sheet in book.items() if sheet.shape[1] > 1], wanted)
-    # A spreadsheet keeps 15 digits, so a longer id must show that it was rounded.
-    sheet = book[name].map(lambda c: f"{c:.14E}" if isinstance(c, int) and c >= 1e15 else c)
-    text = sheet.to_csv(header=False, index=False).encode()
-    return _delimited_sheet(file, partial(pa.BufferReader, text), expected, f"Sheet {name!r}")
+    text = book[name].map(_as_shown).to_csv(header=False, index=False).encode()
+    sheet = _delimited_sheet(file, partial(pa.BufferReader, text), expected, separators=(",",))
+    return replace(sheet, format=sheet.format.replace("separated by ','", f"Sheet {name!r}"))
+
+
+def _as_shown(cell: object) -> object:
+    """A spreadsheet keeps 15 digits, so a longer id must show that it was rounded."""
+    if isinstance(cell, str):
+        return " ".join(cell.splitlines())
+    return f"{cell:.14E}" if isinstance(cell, int) and cell >= 1e15 else cell
 
 
 def _text_sheet(file: Folder, expected: Expected) -> Sheet:
@@ -164,44 +179,49 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
         return pa.input_stream(source, _COMPRESSIONS.get(suffix))
 
     packed = suffix in _COMPRESSIONS or isinstance(file, zipfile.Path)  # slow to read twice
-    blocks = islice(iter(partial(unpacked().read, _BLOCK), b""), _PACKED_BLOCKS if packed else None)
-    encoding = _encoding(file, blocks).replace("_", "-")
+    blocks = iter(partial(unpacked().read, _BLOCK), b"")
+    encoding = _encoding(islice(blocks, _PACKED_BLOCKS if packed else None))
 
     def utf8() -> Any:
-        return pa.transcoding_input_stream(unpacked(), encoding, "utf-8")
+        decode = codecs.getincrementaldecoder(encoding)("backslashreplace").decode
+        if encoding == "utf-8":
+            return unpacked()
+        return pa.TransformInputStream(unpacked(), lambda block: decode(bytes(block)).encode())
 
-    if re.match(rb"""\W*\{\s*["']""", utf8().read(1000)):
+    start = utf8().read(1000)
+    if b"\0" in start.partition(b"\n")[0]:
+        raise DataError(f"{file} {_NOT_TEXT}")
+    if re.match(rb"""\W*\{\s*["']""", start):
         return _json_sheet(file, utf8)
-    return _delimited_sheet(file, utf8, expected, f"Text in {encoding}")
+    sheet = _delimited_sheet(file, utf8, expected)
+    return replace(sheet, format=f"Text in {encoding}, {sheet.format}")
 
 
-def _encoding(file: Folder, blocks: Iterator[bytes]) -> str:
+def _encoding(blocks: Iterator[bytes]) -> str:
     """Judged where the text first leaves ASCII, which may be far down."""
     block = next((block for block in blocks if not block.isascii()), b"")
-    if len(block) == _BLOCK and b"\0" not in block[:64]:
-        block = block.rpartition(b"\n")[0]  # its last character may be cut
-    found = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=_ENCODINGS)
-    if not found:
-        raise DataError(f"{file} {_NOT_TEXT}")
-    # The library's own ranking takes some short, valid UTF-8 for Windows-1252.
-    return min((match.encoding for match in found), key=_ENCODINGS.index)
+    if len(block) == _BLOCK:  # its last character may be cut; UTF-16 shows in its first two bytes
+        block = block[:4] if b"\0" in block[:16] else block.rpartition(b"\n")[0]
+    found = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=["utf_8", "utf_16"])
+    return found[0].encoding.replace("_", "-") if found else "windows-1252"
 
 
-def _delimited_sheet(file: Folder, utf8: Callable[[], Any], expected: Expected, kind: str) -> Sheet:
+def _delimited_sheet(
+    file: Folder,
+    utf8: Callable[[], Any],
+    expected: Expected,
+    separators: Sequence[str] = SEPARATORS,
+) -> Sheet:
     with io.TextIOWrapper(utf8(), "utf-8-sig") as text:
         lines = list(islice(iter(partial(text.readline, 2**20), ""), _SAMPLE_LINES))
-    if "\0" in "".join(lines[:1]):
-        raise DataError(f"{file} {_NOT_TEXT}")
-    layout = find_layout(str(file), lines, expected)
+    layout = find_layout(str(file), lines, expected, separators)
 
     def cells(places: list[int]) -> list[Any]:
         with _errors_named(file):
             return read_cells(str(file), utf8, layout, places)
 
-    kind += f", separated by {layout.separator!r}" * kind.startswith("Text")
     preview = "".join(f"\n    {line.rstrip()[:100]}" for line in lines[layout.first_line :][:3])
-    semicolons = layout.separator == ";"
-    return Sheet(f"{kind}, {layout}", layout.header, cells, preview, semicolons, layout.notes)
+    return Sheet(str(layout), layout.header, cells, preview, layout.separator == ";", layout.notes)
 
 
 def _json_sheet(file: Folder, utf8: Callable[[], Any]) -> Sheet:

@@ -22,7 +22,7 @@ CELL_PATTERNS = {
     "white space": re.compile(r'"[^"]*"(?!\S)|\S+', re.ASCII),
     "two or more spaces": re.compile(r"\S+(?: \S+)*", re.ASCII),
 }
-_SEPARATORS = ("::", "\t", ";", ",", "|", *CELL_PATTERNS)  # the earliest wins a tie
+SEPARATORS = ("::", "\t", ";", ",", "|", *CELL_PATTERNS)  # the earliest wins a tie
 _TYPES = {
     "missing": MISSING,
     "number": r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$",
@@ -50,7 +50,8 @@ class Layout:
 
     def __str__(self) -> str:
         headed = self.first_data_line > self.first_line
-        return f"{'header on' if headed else 'no header, data from'} line {self.first_line + 1}"
+        start = "header on" if headed else "no header, data from"
+        return f"separated by {self.separator!r}, {start} line {self.first_line + 1}"
 
 
 class _Row(NamedTuple):
@@ -63,10 +64,12 @@ class _Row(NamedTuple):
         return not self.comment and sum(map(bool, self.cells)) > 1
 
 
-def find_layout(name: str, lines: list[str], expected: Expected) -> Layout:
+def find_layout(
+    name: str, lines: list[str], expected: Expected, separators: Sequence[str]
+) -> Layout:
     if lines and lines[0].startswith("%%MatrixMarket"):
         raise DataError(f"{name} is a Matrix Market file. Remove its first line and that of sizes.")
-    sample = max((_Sample(lines, each, expected) for each in _SEPARATORS), key=_Sample.plausibility)
+    sample = max((_Sample(lines, each, expected) for each in separators), key=_Sample.plausibility)
     if not sample.body:
         raise DataError(f"{name} is empty")
     row = sample.named_header or sample.first_row()

@@ -62,7 +62,7 @@ def with_side_tables(data: Data, table: Table, arguments: Mapping[str, Any]) -> 
 
 def read_interactions(table: Table, threshold: float | None) -> Interactions:
     """The clicks in a table with the roles user, item and rating; no features and no graph."""
-    unused = [table.header[p] for p in table.others() if not roles.TIME.among([table.header[p]])]
+    unused = [p for p in table.others() if not roles.TIME.among([table.header[p]])]
     columns, _ = table.read()
     clicked, rated = _clicks(columns, threshold)
     (user_ids, users), (item_ids, items) = labels(columns["user"]), labels(columns["item"])
@@ -83,7 +83,7 @@ def read_interactions(table: Table, threshold: float | None) -> Interactions:
     )
     if unused and "rating" not in columns:
         notes += (
-            f"Every row counts as a click, whatever is in {', '.join(map(repr, unused))}. "
+            f"Every row counts as a click, whatever is in {table.listed(unused)}. "
             "If that is a rating, pass rating_column= and threshold=",
         )
     return Interactions(

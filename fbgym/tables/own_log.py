@@ -236,8 +236,7 @@ def _users(
 
 
 def _unused_note(table: Table, described: list[int], chosen: object) -> tuple[str, ...]:
-    names = [repr(table.header[place]) for place in table.others() if place not in described]
-    if not names or chosen is not None:
+    unused = table.listed([place for place in table.others() if place not in described])
+    if not unused or chosen is not None:
         return ()
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return (f"Columns not used: {listed}. Name any user features with user_feature_columns=",)
+    return (f"Columns not used: {unused}. Name any user features with user_feature_columns=",)

@@ -74,6 +74,11 @@ class Table:
         roles = [Role(str(name), (), given=str(name).strip()) for name in names if name != ""]
         return list(self.with_roles(roles).places.values())
 
+    def listed(self, places: Sequence[int]) -> str:
+        """The first few of these columns' names, for a note."""
+        more = f" and {len(places) - 5} more" * (len(places) > 5)
+        return ", ".join(repr(self.header[place]) for place in places[:5]) + more
+
     def item_role(self) -> Role:
         """The item under the name that it has here, for other tables to look for first."""
         return ITEM.called(self.header[self.places["item"]])

@@ -76,6 +76,9 @@ def test_short_western_text_is_decoded_rightly(tmp_path, encoding, name):
 def test_the_first_accent_may_be_far_down(tmp_path):
     content = "user,item,note\n" + f"1,a,{'x' * 500}\n" * 10_000 + "2,thé,\n"
     assert clicks_of(saved(tmp_path, content.encode("cp1252"))) == {(1, "a"), (2, "thé")}
+    assert clicks_of(saved(tmp_path, content.encode("utf-16"))) == {(1, "a"), (2, "thé")}
+    undefined = content.encode("cp1252") + b"1,a,\x9d\n"  # as Latin-1 files have
+    assert clicks_of(saved(tmp_path, undefined)) == {(1, "a"), (2, "thé")}
 
 
 def test_a_workbook_of_several_sheets_needs_the_sheet_in_the_path(tmp_path):
@@ -99,8 +102,17 @@ def test_json_keeps_long_ids_and_mixed_types(tmp_path):
 def test_parts_of_a_folder_may_differ_in_type(tmp_path):
     pd.DataFrame({"user": [1], "item": [2], "rating": [4]}).to_parquet(tmp_path / "a.parquet")
     pd.DataFrame({"user": [3], "item": [4], "rating": [4.5]}).to_parquet(tmp_path / "b.parquet")
-    (tmp_path / "README.md").write_text("Made up.")
+    (tmp_path / "dataset_info.json").write_text("{}")
     assert clicks_of(tmp_path, threshold=4) == {(1, 2), (3, 4)}
+    pd.DataFrame({"item": [2], "size": [4]}).to_parquet(tmp_path / "items.parquet")
+    with pytest.raises(DataError, match="Put one in the path"):
+        clicks_of(tmp_path, threshold=4)
+
+
+def test_a_workbooks_cells_may_hold_separators_and_line_breaks(tmp_path):
+    rows = [["a;b", "c;d", "x\ny,z,w"], ["e;f", "g;h", "x;y"]]
+    pd.DataFrame(rows).to_excel(tmp_path / "a.xlsx", header=False, index=False)
+    assert clicks_of(tmp_path / "a.xlsx", **BY_POSITION) == {("a;b", "c;d"), ("e;f", "g;h")}
 
 
 @pytest.mark.parametrize(
@@ -113,8 +125,10 @@ def test_parts_of_a_folder_may_differ_in_type(tmp_path):
         ("a.jsonl", b'{"user": 1, "item": 2}\n[3, 4]\n', "Cannot read"),
         ("a.json", b'{"ana": ["tea"], "bo": ["jam"]}', "no user column"),
         ("a.parquet", b"PAR1 and no more", "Cannot read"),
+        ("a.csv", b'user,item\n1,"2\n' + b"3,4\n" * 10**6, "quotation mark"),
         ("a.csv.xz", b"user,item", "Cannot read"),
     ],
+    ids=lambda value: str(value[:20]),
 )
 def test_a_broken_file_is_named(tmp_path, name, content, cause):
     with pytest.raises(DataError, match=f"(?s)(?=.*{name}).*{cause}"):
@@ -140,7 +154,7 @@ def test_a_folder_of_several_tables_asks_for_one(tmp_path):
         [uuid.UUID(int=n) for n in (1, 2, 1)],
         pd.PeriodIndex(["2024-01", "2024-02", "2024-01"], freq="M"),
         pd.PeriodIndex(["2024-01", "2024-02", "2024-01"], freq="M").astype("category"),
-        pd.to_timedelta([1, 2, 1], "D"),
+        pd.to_timedelta([1, 2, 1], "h"),
         [Decimal("1.50"), Decimal(2), Decimal("1.50")],
         [b"\xff\x00", b"\xfe", b"\xff\x00"],
         [(1, "a"), (2, "b"), (1, "a")],
