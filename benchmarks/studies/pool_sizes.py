@@ -5,6 +5,8 @@ here on just the visits that it accepts, and scored by the true click probabilit
 which leaves out the noise of the clicks.
 """
 
+from typing import Any
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -14,15 +16,23 @@ from fbgym.arrays import Floats
 from fbgym.envs.fingerprint import source_of
 from fbgym.envs.rounds import Rounds, combine
 from fbgym.envs.source import Source
-from fbgym.experiments.tuned import tuned_params
 
 ENV_ID = "YahooReplaySim-v0"
-AGENTS = ("item-ucb", "linucb-disjoint", "factorucb")
+AGENTS: dict[str, dict[str, Any]] = {  # tuned on this task, and fixed so that the figures repeat
+    "item-ucb": {"alpha": 0.1857, "prior_picks": 0.1917},
+    "linucb-disjoint": {"alpha_item": 0.2, "lambda_item": 1.0},
+    "factorucb": {
+        "alpha_item": 0.4825,
+        "alpha_user": 0.02926,
+        "lambda_item": 0.5064,
+        "lambda_user": 0.04181,
+    },
+}
 N_WORLDS = 60
 
 
 def true_score(name: str, source: Source, rounds: Rounds, luck: Floats, weights: Floats) -> float:
-    agent = fbgym.make_agent(name, source.problem, **tuned_params(name, ENV_ID))
+    agent = fbgym.make_agent(name, source.problem, **AGENTS[name])
     assert rounds.means is not None
     assert rounds.user_features is not None
     features, masks = source.features_of(rounds.items), (rounds.items >= 0).view(np.int8)

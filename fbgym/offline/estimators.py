@@ -1,7 +1,6 @@
 """The off-policy estimators. Each is a mean, over the log's rows, of a few numbers for each row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from fbgym.arrays import Floats, Ints
 from fbgym.offline.intervals import Clusters, Estimate
 
 ESTIMATORS = ("ips", "snips", "dm", "dr", "dr-shrunk")
-BIASED = ("dm", "dr-shrunk")  # however long the log is, or for as long as weights are clipped
-RECOMMENDED = "dr"  # by the study in docs/off-policy.md
+BIASED = ("dm", "dr-shrunk")
+RECOMMENDED = "dr-shrunk"  # by the study in docs/off-policy.md
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,34 +31,13 @@ class Terms:
             case "dm":
                 return clusters.mean(self.direct)
             case "dr":
-                return clusters.mean(self.direct + self.weights * self._residuals)
-            case _:
-                return clusters.mean(
-                    self.direct + self.weights.clip(0, self.clip) * self._residuals
-                )
+                return clusters.mean(self._doubly_robust(self.weights))
+            case _:  # truncated at √n, which keeps it consistent (Ionides 2008)
+                cap = np.sqrt(len(self.weights))
+                return clusters.mean(self._doubly_robust(np.minimum(self.weights, cap)))
 
-    @cached_property
-    def clip(self) -> float:
-        """Where `dr-shrunk` clips the weights: the power of 2 of least estimated squared error.
-
-        This is the pessimistic shrinkage of Su et al. 2020. The bias of each choice is estimated
-        by its distance from `dr`.
-        """
-        bins = np.ceil(np.log2(self.weights.clip(min=1))).astype(np.intp)  # w ≤ 2 ** bin
-        clips, corrections = 2.0 ** np.arange(bins.max() + 1), self.weights * self._residuals
-
-        def above(values: Floats) -> Floats:
-            """For each clip, the sum over the rows whose weight exceeds it."""
-            sums: Floats = np.bincount(bins, values)[::-1].cumsum()[::-1]
-            return np.append(sums[1:], 0)
-
-        bias = above(corrections) - clips * above(self._residuals)
-        variance_saved = above(corrections**2) - clips**2 * above(self._residuals**2)
-        return float(clips[np.argmin(bias**2 - variance_saved)])
-
-    @property
-    def _residuals(self) -> Floats:
-        return self.rewards - self.predicted
+    def _doubly_robust(self, weights: Floats) -> Floats:
+        return self.direct + weights * (self.rewards - self.predicted)
 
 
 def terms_of(

@@ -46,7 +46,7 @@ class Clusters:
         if users is not None and np.count_nonzero(counts := np.bincount(users)) >= MIN_USERS:
             self._users = (np.cumsum(counts > 0) - 1)[users]
             self._sizes = sizes = counts[counts > 0].astype(np.float64)
-            self._degrees_of_freedom = max(2.0, n_rows**2 / float(sizes @ sizes) - 1)
+            self._degrees_of_freedom = max(2.0, n_rows**2 / sum_of_squares(sizes) - 1)
 
     def mean(self, values: Floats, divisors: Floats | None = None) -> Estimate:
         """The sum of `values` over that of `divisors`, which by default are all 1."""
@@ -71,7 +71,10 @@ class Clusters:
         """
         deviations, steps = estimate.by_cluster, np.diff(estimate.by_period)
         # Successive differences see repeated pages, and are blind to a slow drift.
-        variances = deviations @ deviations * (1 - 1 / len(deviations)), steps @ steps / 2
+        variances = (
+            sum_of_squares(deviations) * (1 - 1 / len(deviations)),
+            sum_of_squares(steps) / 2,
+        )
         if not np.isfinite(variances).all():
             return np.nan, np.nan
         t_squared = special.stdtrit(self._degrees_of_freedom, (1 + level) / 2) ** 2
@@ -89,5 +92,8 @@ class Clusters:
 
 def skew_slope(values: Floats) -> float:
     """Σx³ / Σx², or 0 if every value is 0."""
-    squares = values * values
-    return float(squares @ values / squares.sum()) if squares.any() else 0.0
+    return float(np.einsum("i,i,i", values, values, values)) / (sum_of_squares(values) or 1)
+
+
+def sum_of_squares(values: Floats) -> float:
+    return float(np.einsum("i,i", values, values))  # BLAS would spend longer on waking its threads

@@ -4,7 +4,6 @@ import copy
 import re
 from array import array
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -77,7 +76,7 @@ def record_log(
         picked = np.arange(len(rounds)), slots[times]
         rewards = rounds.rewards[picked].astype(np.int64 if source.problem.clicks else np.float64)
         columns = {
-            "time": times,
+            "timestamp": times,
             "user": origin.user_ids[rounds.users],
             "item": origin.item_ids[rounds.items[picked]],
             "click" if source.problem.clicks else "reward": rewards,
@@ -110,20 +109,23 @@ class _Explorer:
         self.propensities = array("d")
 
     def act(self, obs: Observation) -> int:
-        offered = obs["mask"] != 0
-        chances = offered * (self._epsilon / np.count_nonzero(offered))
-        if self._probabilities is not None:
-            own = checked_probabilities(self._name, [self._probabilities(obs)], offered[None])[0]
-            chances += (1 - self._epsilon) / own.sum() * own
-        else:
-            pick = self._agent.act(obs)
-            if not (isinstance(pick, Integral) and 0 <= int(pick) < len(offered) and offered[pick]):
+        offered, epsilon = obs["mask"].nonzero()[0].tolist(), self._epsilon
+        if self._probabilities is None:
+            slot = pick = self._agent.act(obs)
+            if not (isinstance(pick, int | np.integer) and pick in offered):
                 refuse_slot(self._name, pick)
-            chances[int(pick)] += 1 - self._epsilon
-        totals = chances.cumsum()
-        slot = int(totals.searchsorted(self._uniform() * totals[-1], side="right"))
-        self.propensities.append(min(1.0, chances[slot]))
-        return slot
+            if self._uniform() < epsilon:
+                slot = offered[int(self._uniform() * len(offered))]
+            chance = epsilon / len(offered) + (1 - epsilon) * (slot == pick)
+        else:
+            mask = obs["mask"] != 0
+            own = checked_probabilities(self._name, [self._probabilities(obs)], mask[None])[0]
+            chances = epsilon / len(offered) * mask + (1 - epsilon) / own.sum() * own
+            totals = chances.cumsum()
+            slot = totals.searchsorted(self._uniform() * totals[-1], side="right")
+            chance = chances[slot]
+        self.propensities.append(min(1.0, chance))
+        return int(slot)
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         if self._learns:

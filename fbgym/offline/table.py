@@ -8,7 +8,7 @@ import pandas as pd
 
 from fbgym.arrays import Floats
 from fbgym.offline.estimators import BIASED, ESTIMATORS, Terms
-from fbgym.offline.intervals import Clusters, Estimate, skew_slope
+from fbgym.offline.intervals import Clusters, Estimate, skew_slope, sum_of_squares
 from fbgym.offline.trust import Verdict, judge
 
 LOGGING = "logging"  # the policy that wrote the log
@@ -104,5 +104,7 @@ def _withheld(verdict: Verdict) -> list[bool]:
 def _heaviest(weights: Floats) -> Floats:
     """The share of the log that a typical heavy row stands for, on each side of 0 that matters."""
     sides = weights.clip(min=0), weights.clip(max=0)
-    floor = _MIN_SHARE_OF_VARIANCE * (weights @ weights)
-    return np.array([skew_slope(side) / len(side) for side in sides if side @ side > floor])
+    floor = _MIN_SHARE_OF_VARIANCE * sum_of_squares(weights)
+    return np.array(
+        [skew_slope(side) / len(side) for side in sides if sum_of_squares(side) > floor]
+    )

@@ -6,7 +6,7 @@ import numpy as np
 
 from fbgym.arrays import Floats
 from fbgym.offline.estimators import Terms
-from fbgym.offline.intervals import Clusters, skew_slope
+from fbgym.offline.intervals import Clusters, skew_slope, sum_of_squares
 
 MIN_EFFECTIVE_ROWS = 30
 MIN_EFFECTIVE_CLICKS = 5
@@ -68,4 +68,4 @@ def _too_thin(terms: Terms, ess: float) -> str | None:
 
 
 def _effective_size(weights: Floats) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+    return float(weights.sum()) ** 2 / (sum_of_squares(weights) or 1)

@@ -204,7 +204,7 @@ def test_a_gzip_that_fails_its_checksum_is_refused(load_text):
 
 
 def test_endlessly_different_pools_are_refused(load_text, monkeypatch):
-    monkeypatch.setattr(r6a_day, "_MOST_POOL_ENTRIES", 100)
+    monkeypatch.setattr(r6a_day, "_MAX_POOL_ENTRIES", 100)
     with pytest.raises(DataError, match="pools differ in over 100 entries"):
         load_text(TEXT)
 

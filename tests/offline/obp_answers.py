@@ -14,7 +14,7 @@ for path in sys.argv[1:]:
         "snips": ope.SelfNormalizedInverseProbabilityWeighting(),
         "dm": ope.DirectMethod(),
         "dr": ope.DoublyRobust(),
-        "dr-shrunk": ope.DoublyRobust(lambda_=float(given.pop("clip"))),
+        "dr-shrunk": ope.DoublyRobust(lambda_=len(given["action"]) ** 0.5),
     }
     answers.append({name: each.estimate_policy_value(**given) for name, each in estimators.items()})
 print(json.dumps(answers))

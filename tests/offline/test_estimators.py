@@ -1,4 +1,4 @@
-"""The estimators on arrays: against obp, a direct search, and the known truth of many logs."""
+"""The estimators on arrays: against obp, a hand calculation, and the known truth of many logs."""
 
 import json
 import os
@@ -12,7 +12,6 @@ import pytest
 import fbgym
 from fbgym.errors import SettingError
 from fbgym.offline.arrays import estimate_arrays
-from fbgym.offline.estimators import Terms, terms_of
 
 
 def random_inputs(n_rows=5000, n_actions=7, seed=0):
@@ -28,11 +27,6 @@ def random_inputs(n_rows=5000, n_actions=7, seed=0):
     }
 
 
-def terms(inputs):
-    names = "actions", "propensities", "probabilities", "predictions"
-    return Terms(inputs["rewards"], *terms_of(*map(inputs.get, names)))
-
-
 def obp_answers(folder, *cases):
     python = os.environ.get("FBGYM_OBP_PYTHON")
     if not python:
@@ -46,7 +40,6 @@ def obp_answers(folder, *cases):
             pscore=case["propensities"],
             action_dist=case["probabilities"][..., None],
             estimated_rewards_by_reg_model=case["predictions"][..., None],
-            clip=terms(case).clip,
         )
     command = [python, Path(__file__).with_name("obp_answers.py"), *paths]
     return map(pd.Series, json.loads(subprocess.check_output(command)))
@@ -80,25 +73,13 @@ def test_the_estimates_are_those_of_their_formulas():
     table = estimate_arrays(
         actions=[0, 1, 1, 0],
         rewards=[1, 0, 1, 0],
-        propensities=[0.5, 0.25, 0.5, 0.8],
-        probabilities=[0.6, 0.4],  # the weights are 1.2, 1.6, 0.8 and 0.75
+        propensities=[0.5, 0.1, 0.5, 0.8],
+        probabilities=[0.6, 0.4],  # the weights are 1.2, 4, 0.8 and 0.75, and √n is 2
         predictions=[0.5, 0.25],
     )
-    dr = 0.4 + (1.2 * 0.5 - 1.6 * 0.25 + 0.8 * 0.75 - 0.75 * 0.5) / 4
-    expected = {"ips": 2 / 4, "snips": 2 / 4.35, "dm": 0.4, "dr": dr, "logging": 0.5}
-    assert table["value"].drop("dr-shrunk").to_dict() == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_the_clip_has_the_least_estimated_squared_error(seed):
-    own = terms(random_inputs(seed=seed))
-    residuals = own.rewards - own.predicted
-
-    def error(clip):
-        clipped = np.minimum(own.weights, clip) * residuals
-        return (clipped.sum() - own.weights @ residuals) ** 2 + clipped @ clipped
-
-    assert error(own.clip) == pytest.approx(min(map(error, 2.0 ** np.arange(30))))
+    dr = 0.4 + (1.2 * 0.5 - 4 * 0.25 + 0.8 * 0.75 - 0.75 * 0.5) / 4
+    expected = [2 / 4, 2 / 6.75, 0.4, dr, dr + (4 - 2) * 0.25 / 4, 0.5]
+    assert table["value"].tolist() == pytest.approx(expected)
 
 
 def simulated(rng, n_rows, rates, epsilon=1.0, n_users=None, repeats=0.0):

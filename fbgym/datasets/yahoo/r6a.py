@@ -16,7 +16,7 @@ from fbgym.tables.groups import MAX_GROUPS, N_GROUPS, Groups, group_users
 from fbgym.tables.log import ClickLog, Events
 
 _GROUP = np.dtype("<u2")
-_STRETCH = 1 << 16
+_BLOCK = 1 << 16
 
 
 def load_yahoo(
@@ -78,15 +78,15 @@ class _Days:
         first_pool = 0
         for table, groups in zip(self.tables, self.users, strict=True):
             rows, users = table.rows(), groups.rows()
-            for start in range(0, len(rows), _STRETCH):
-                stretch = rows[start : start + _STRETCH]
-                pools = stretch["pool"].astype(np.int64) + first_pool
+            for start in range(0, len(rows), _BLOCK):
+                block = rows[start : start + _BLOCK]
+                pools = block["pool"].astype(np.int64) + first_pool
                 yield Events(
-                    users=users[start : start + _STRETCH],
+                    users=users[start : start + _BLOCK],
                     pools=pools,
-                    shown=self.pools.take(pools * self.pools.shape[1] + stretch["slot"]),
-                    clicks=stretch["click"],
-                    user_features=stretch["features"],
+                    shown=self.pools.take(pools * self.pools.shape[1] + block["slot"]),
+                    clicks=block["click"],
+                    user_features=block["features"],
                 )
             first_pool += len(table.summary["pools"])
 
@@ -112,8 +112,8 @@ def _groups(table: Mapped, n_groups: int) -> Groups:
 def _users(table: Mapped, groups: Groups) -> Mapped:
     def build(append: Append) -> None:
         features = table.rows()["features"]
-        for start in range(0, len(features), _STRETCH):
-            append(groups.of(features[start : start + _STRETCH]).astype(_GROUP))
+        for start in range(0, len(features), _BLOCK):
+            append(groups.of(features[start : start + _BLOCK]).astype(_GROUP))
 
     key = content_key([table.digest.encode(), groups.centres.tobytes()])
     return mapped(mapped_path("r6a-users-1", key), _GROUP, build)

@@ -31,8 +31,8 @@ _ARTICLE = re.compile(rb"\s*(\d{1,9})((?:\s+\d{1,9}:-?\d{1,9}\.?\d*(?:[eE](?:-\d
 _ID_SPAN = 10**9
 _ONE_FEATURE_ARTICLE = b"109528"
 _CHUNK_BYTES = 1 << 20
-_LONGEST_LINE = 100_000
-_MOST_POOL_ENTRIES = 2_000_000  # over a day's distinct pools
+_MAX_LINE_BYTES = 100_000
+_MAX_POOL_ENTRIES = 2_000_000  # over a day's distinct pools
 _TRIAL_LINES = 100_000  # a file may be refused as mostly unusable from here on
 
 
@@ -78,8 +78,8 @@ class _Day:
                     yield rest + memoryview(chunk)[:end]
                     rest = b""
                 rest += chunk[end:]
-                if len(rest) > _LONGEST_LINE:
-                    raise self._error(f"the line is longer than {_LONGEST_LINE:,} bytes")
+                if len(rest) > _MAX_LINE_BYTES:
+                    raise self._error(f"the line is longer than {_MAX_LINE_BYTES:,} bytes")
         if rest.strip():
             if self._is_cut_off(rest):
                 raise self._error("the file is cut off")
@@ -142,8 +142,8 @@ class _Day:
         if ids not in self.pools:
             self.pools[ids] = len(self.pools)
             self.n_pool_entries += len(ids)
-        if self.n_pool_entries + len(self.articles) > _MOST_POOL_ENTRIES:
-            raise self._error(f"by here, the pools differ in over {_MOST_POOL_ENTRIES:,} entries")
+        if self.n_pool_entries + len(self.articles) > _MAX_POOL_ENTRIES:
+            raise self._error(f"by here, the pools differ in over {_MAX_POOL_ENTRIES:,} entries")
         return ids
 
     def _is_cut_off(self, line: bytes) -> bool:
