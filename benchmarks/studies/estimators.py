@@ -41,7 +41,11 @@ class Frozen:
         play(env, agent, TRAINING_SEED, array("l"))
         n_users, n_items, n_slots = len(source.arrivals), len(source.item_features), 25
         hands = np.resize(np.arange(n_items), (-(-n_items // n_slots), n_slots))
-        shown = {"items": hands, "features": source.features_of(hands), "mask": np.int8(hands >= 0)}
+        shown = {
+            "items": hands,
+            "features": source.features_of(hands),
+            "mask": np.ones_like(hands, np.int8),
+        }
         scores = np.empty((n_users, n_items))
         for user in range(n_users):
             for obs in rounds_of(shown | {"user": np.full(len(hands), user)}):

@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from fbgym.cli import options
-
 
 def estimate(
     log: Annotated[Path, typer.Argument(metavar="LOG", help="A file that Replay-v0 reads.")],
@@ -19,7 +17,6 @@ def estimate(
             'settings after it: "item-ucb alpha=0.1". Repeat to compare with the first.',
         ),
     ],
-    params: options.Params = None,
     env_params: Annotated[
         list[str] | None,
         typer.Option("--env-param", metavar="NAME=VALUE", help="An argument of Replay-v0."),
@@ -35,14 +32,14 @@ def estimate(
     ] = None,
 ) -> None:
     """Estimate what agents would have earned on the visits of a log."""
-    from fbgym.cli.settings import parse_agents, parse_settings
     from fbgym.cli.terminal import show
+    from fbgym.experiments.design import parse_settings
     from fbgym.offline.estimate import estimate
     from fbgym.report.estimates import estimates_text
     from fbgym.report.text import write_csv
 
     arguments: dict[str, Any] = {"baseline": baseline, "skip": skip, "level": level, "seed": seed}
-    table = estimate(parse_agents(agents, params), log, **arguments | parse_settings(env_params))
+    table = estimate(agents, log, **arguments | parse_settings(env_params))
     show(estimates_text(table, level))
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -3,8 +3,9 @@
 import copy
 import inspect
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import gymnasium as gym
@@ -17,15 +18,15 @@ from fbgym.envs.fingerprint import source_of
 from fbgym.envs.source import Source
 from fbgym.envs.sources.replay import replay_source
 from fbgym.errors import DataError, SettingError
-from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.execution.jobs import Task
 from fbgym.offline.intervals import MIN_USERS, N_PERIODS, Clusters
-from fbgym.offline.policies import Policy, has_settings, named_policies
+from fbgym.offline.policies import Policy
+from fbgym.offline.recipes import Recipe, is_several, named_policies
 from fbgym.offline.record import RECORDED_ON
 from fbgym.offline.scan import scan
 from fbgym.offline.table import LOGGING, estimate_table
-from fbgym.offline.view import View
+from fbgym.offline.view import SAME_LOG, View
 from fbgym.origins import kept_problem, origin_of
-from fbgym.registry import make_agent
 from fbgym.tables.balance import SupportError
 from fbgym.tables.log import ClickLog, Events
 from fbgym.tables.own_log import load_log
@@ -51,54 +52,44 @@ def estimate(
     an agent's name or class, which is built with `params` and learns from each event after it has
     been judged on it. A list or dict of policies gives a table indexed by policy and estimator.
 
-    `log` and `arguments` are those of Replay-v0. The `difference` columns are paired with
-    `baseline`: by default the first of several policies, and otherwise "logging". `env` gives the
-    agents that task's numbering, features and graph. The first `skip` events only train.
+    `log`, `horizon` and `arguments` are those of Replay-v0. The `difference` columns are paired
+    with `baseline`: by default the first of several policies, and otherwise "logging". `env` gives
+    the agents that task's numbering, features and graph. The first `skip` events only train.
     `attrs["notes"]` of the result says what was dropped or assumed.
     """
     level, seed = checks.positive("level", level, below=1), checks.count("seed", seed, least=0)
-    is_several = isinstance(policy, Mapping | list | tuple) and not has_settings(policy)
-    agents = named_policies(policy if is_several else [policy], params)
-    if LOGGING in agents:
-        raise SettingError(
-            f"{LOGGING!r} stands for the policy that wrote the log. Use another name."
-        )
-    is_several |= len(agents) > 1
-    if baseline is None:
-        baseline = next(iter(agents)) if len(agents) > 1 else LOGGING
-    checks.known("baseline", baseline, [*agents, LOGGING])
+    agents = named_policies(policy, params)
+    baseline = _baseline(baseline, list(agents))
+    recorded_on = log.attrs.get(RECORDED_ON, {}) if isinstance(log, pd.DataFrame) else {}
     data = log if isinstance(log, ClickLog) else _load(log, arguments)
-    replay = replay_source(data, horizon)
-    events, notes = _joined(data)[: replay.problem.horizon], list(data.notes)
-    skip = checks.count("skip", skip, least=0, most=len(events) - 1)
-    task = None if env is None else _task(env, log, seed)
-    policies = [
-        _policy(name, agent, data, replay, task, seed, notes) for name, agent in agents.items()
-    ]
-    if task is None and RECORDED_ON in getattr(log, "attrs", {}):
-        notes += _unused_task_notes(agents, log.attrs[RECORDED_ON]["env_id"])  # type: ignore[union-attr]
+    replay, notes = replay_source(data, horizon), list(data.notes)
+    skip = checks.count("skip", skip, least=0, most=replay.problem.horizon - 1)
 
-    playable = np.all([each.view.can_play(events) for each in policies], axis=0)
-    if not playable[skip:].any():
-        raise DataError("The log's users and items are not those that the agent was built for.")
-    if not playable.all():
-        notes.append(f"Rows left out for a user that an agent does not know: {(~playable).sum():,}")
-        events, skip = events[np.flatnonzero(playable)], int(playable[:skip].sum())
-    features = data.item_features if task is None else policies[0].view.item_features
+    maker = _PolicyMaker(data, replay, _task(env, recorded_on, seed) or replay, seed, notes)
+    policies = [maker.policy(name, agent) for name, agent in agents.items()]
+    if env is None and recorded_on:
+        notes += _unused_task_notes(agents, recorded_on["env_id"])
+    events, skip = _playable(_joined(data)[: replay.problem.horizon], skip, policies, notes)
+    features = data.item_features if env is None else policies[0].view.item_features
     terms = scan(data, events, policies, features, skip, seed)
-    users = events.users[skip:] if data.graph is not None or data.influence is None else None
-    if users is not None and 1 < (n_users := np.count_nonzero(np.bincount(users))) < MIN_USERS:
-        notes.append(
-            f"The intervals hold for more visits by these {n_users} users, not for others."
-        )
-    table = estimate_table(terms, Clusters(len(events) - skip, users), baseline, level)
+    table = estimate_table(terms, _clusters(data, events[skip:], notes), baseline, level)
 
     verdicts = {name: table["note"][name].iloc[0] for name in agents}
     for note in *notes, *(f"{name}: {verdict}" for name, verdict in verdicts.items() if verdict):
         logging.getLogger("fbgym.notes").warning(note)
-    table = table if is_several else table.droplevel("policy")
+    table = table if is_several(policy) else table.droplevel("policy")
     table.attrs = {"notes": tuple(notes), "baseline": baseline, "rows": len(events) - skip}
     return table
+
+
+def _baseline(given: str | None, names: list[str]) -> str:
+    if LOGGING in names:
+        raise SettingError(
+            f"{LOGGING!r} is the policy that wrote the log. Give yours another name."
+        )
+    if given is None:
+        return names[0] if len(names) > 1 else LOGGING
+    return checks.known("baseline", str(given), [*names, LOGGING])
 
 
 def _load(log: Tabular, arguments: dict[str, Any]) -> ClickLog:
@@ -124,67 +115,94 @@ def _joined(log: ClickLog) -> Events:
     return Events(**columns)
 
 
-def _task(env: str | gym.Env[Any, Any], log: object, seed: int) -> Source:
+def _task(
+    env: str | gym.Env[Any, Any] | None, recorded_on: Mapping[str, Any], seed: int
+) -> Source | None:
     """An id stands for the very world that the log was recorded on, if the log remembers it."""
     if not isinstance(env, str):
-        return source_of(env)
-    recorded = getattr(log, "attrs", {}).get(RECORDED_ON, {})
-    if recorded.get("env_id") == Task(env).env_id:
-        return source_of(Task(env, recorded["env_kwargs"]).make(recorded["seed"]))
+        return None if env is None else source_of(env)
+    if recorded_on.get("env_id") == Task(env).env_id:
+        return source_of(Task(env, recorded_on["env_kwargs"]).make(recorded_on["seed"]))
     return source_of(Task(env).make(seed))
 
 
-def _policy(
-    name: str,
-    given: Any,
-    log: ClickLog,
-    replay: Source,
-    task: Source | None,
-    seed: int,
-    notes: list[str],
-) -> Policy:
-    """Build an agent, or copy a trained one. Adds to `notes`."""
-    own, source = replay.origin, task or replay
-    if isinstance(given, AgentConfig):
-        view, n_events = View(name, log, own, source.origin, is_new=True), replay.problem.horizon
+@dataclass(frozen=True, eq=False)
+class _PolicyMaker:
+    """Builds an agent or copies a trained one, and gives it its view of the log."""
+
+    log: ClickLog
+    replay: Source
+    task: Source  # whose numbering an agent gets, unless it is known to have learned another
+    seed: int
+    notes: list[str]
+
+    def policy(self, name: str, given: Any) -> Policy:
+        return self._new(name, given) if isinstance(given, Recipe) else self._trained(name, given)
+
+    def _new(self, name: str, recipe: Recipe) -> Policy:
+        view = View(name, self.log, self.replay.origin, self.task.origin, is_new=True)
         if view.n_unknown_items:
             raise DataError(f"{view.n_unknown_items:,} of the log's items are not among env's.")
+        n_events = self.replay.problem.horizon
         problem = replace(
-            source.problem,
+            self.task.problem,
             horizon=n_events,
-            n_user_features=own.n_user_features,
+            n_candidates=max(self.task.problem.n_candidates, self.replay.problem.n_candidates),
+            n_user_features=self.replay.problem.n_user_features,
             batch_size=None,
             slate_size=None,
         )
-        agent = make_agent(given.agent, problem, seed, **given.params)
-        return Policy(name, agent, view, retrain_every=max(1, n_events // N_PERIODS))
+        agent = recipe.build(problem, self.seed)
+        retrain_every = max(1, n_events // N_PERIODS) if hasattr(agent, "update") else None
+        return Policy(name, agent, view, retrain_every)
 
-    origin, kept = origin_of(given), kept_problem(given)
-    sizes = "n_users", "n_items", "n_features"
-    if not origin and kept and any(getattr(kept, n) != getattr(source.problem, n) for n in sizes):
-        raise SettingError(
-            f"{name} was built for {kept.n_users:,} users, {kept.n_items:,} items and "
-            f"{kept.n_features} features. Pass the environment that it was trained on as env=."
-        )
-    view = View(name, log, own, origin or source.origin, is_new=False)
-    if view.n_unknown_items:
-        notes.append(f"Items that {name} does not know, and never picks: {view.n_unknown_items:,}")
-    try:
-        agent = copy.deepcopy(given)  # even `act` changes an agent, by drawing random numbers
-    except (TypeError, RuntimeError, copy.Error) as error:
-        agent = given
-        notes.append(f"{name} cannot be copied ({error}), so it was asked itself, but not updated.")
-    return Policy(name, agent, view, retrain_every=None)
+    def _trained(self, name: str, agent: Any) -> Policy:
+        origin, kept = origin_of(agent), kept_problem(agent)
+        sizes = attrgetter("n_users", "n_items", "n_features")
+        if kept and not origin and sizes(kept) != sizes(self.task.problem):
+            raise SettingError(
+                f"{name} was built for {kept.n_users:,} users, {kept.n_items:,} items and "
+                f"{kept.n_features} features. Pass the environment that it was trained on as env=."
+            )
+        view = View(name, self.log, self.replay.origin, origin or self.task.origin, is_new=False)
+        if unknown := view.n_unknown_items:
+            self.notes.append(f"Items that {name} does not know, and never picks: {unknown:,}")
+        try:
+            agent = copy.deepcopy(agent)  # even `act` changes an agent, by drawing random numbers
+        except (TypeError, RuntimeError, copy.Error) as error:
+            self.notes.append(f"{name} cannot be copied ({error}), so it was asked itself.")
+        return Policy(name, agent, view, retrain_every=None)
 
 
 def _unused_task_notes(agents: Mapping[str, Any], env_id: str) -> list[str]:
     names = [
         name
         for name, agent in agents.items()
-        if isinstance(agent, AgentConfig) or (hasattr(agent, "update") and not origin_of(agent))
+        if hasattr(getattr(agent, "factory", agent), "update") and not origin_of(agent)
     ]
     note = (
         f"{', '.join(names)} saw the log as Replay-v0 shows it. For the numbering, features and "
         f"graph of the task that it was recorded on, pass env={env_id!r}."
     )
     return [note] if names else []
+
+
+def _playable(
+    events: Events, skip: int, policies: Sequence[Policy], notes: list[str]
+) -> tuple[Events, int]:
+    """The events that every policy can play, and how many of them are to be skipped."""
+    playable = np.all([each.view.can_play(events) for each in policies], axis=0)
+    if playable.all():
+        return events, skip
+    if not playable[skip:].any():
+        raise DataError(f"The log's users are not those that the agent was built for. {SAME_LOG}")
+    notes.append(f"Rows left out for a user that an agent does not know: {(~playable).sum():,}")
+    return events[np.flatnonzero(playable)], int(playable[:skip].sum())
+
+
+def _clusters(log: ClickLog, events: Events, notes: list[str]) -> Clusters:
+    if not log.has_user_ids:
+        return Clusters(len(events), None)
+    if (n_users := np.count_nonzero(np.bincount(events.users))) < MIN_USERS:
+        notes.append(f"The intervals hold for more visits by these {n_users} users, not by others.")
+    return Clusters(len(events), events.users)

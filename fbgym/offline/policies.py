@@ -1,9 +1,7 @@
 """A policy's probabilities for a log's events: from a fixed policy, or an agent as it learns."""
 
-import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,49 +9,10 @@ import numpy as np
 from fbgym.agent import Batch, optional_method, rounds_of
 from fbgym.arrays import Bools, Floats, Ints
 from fbgym.errors import SettingError
-from fbgym.execution.jobs import AgentConfig
-from fbgym.experiments.design import agent_configs
 from fbgym.offline.view import SAME_LOG, View
 from fbgym.tables.log import Events
 
 _TOLERANCE = 1e-5  # of a sum of probabilities, which may be float32
-
-
-def has_settings(given: Any) -> bool:
-    return isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping)
-
-
-def named_policies(policies: Any, params: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Each policy under its label: an `AgentConfig` if it is still to be built, or else itself."""
-    labelled = policies.items() if isinstance(policies, Mapping) else [(None, p) for p in policies]
-    named: dict[str, Any] = {}
-    for label, given in labelled:
-        if not inspect.isclass(given) and (
-            hasattr(given, "act") or hasattr(given, "probabilities")
-        ):
-            found = {type(given).__name__ if label is None else str(label): given}
-        elif isinstance(given, str | AgentConfig) or callable(given) or has_settings(given):
-            configs = agent_configs([given] if label is None else {str(label): given})
-            found = {config.label: config for config in configs}
-        else:
-            raise SettingError(
-                "A policy is an agent's name or class, or an object with probabilities(obs) or "
-                f"act(obs), not a {type(given).__name__}. For arrays, use "
-                "fbgym.offline.arrays.estimate_arrays."
-            )
-        for name in found.keys() & named.keys():
-            raise SettingError(f"Two policies are called {name!r}. Name each in a dict.")
-        named |= found
-    if not named:
-        raise SettingError("Give at least one policy")
-    if params:
-        name, config = next(iter(named.items()))
-        if len(named) > 1 or not isinstance(config, AgentConfig):
-            raise SettingError(
-                "params is for one agent to be built. Of several, give (agent, params)."
-            )
-        named[name] = replace(config, params={**config.params, **params})
-    return named
 
 
 class Policy:

@@ -18,11 +18,11 @@ from fbgym.envs.fingerprint import source_of
 from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import Source
 from fbgym.errors import SettingError
-from fbgym.execution.jobs import AgentConfig, Task
+from fbgym.execution.jobs import Task
 from fbgym.execution.loop import play
-from fbgym.offline.policies import checked_probabilities, named_policies, refuse_slot
+from fbgym.offline.policies import checked_probabilities, refuse_slot
+from fbgym.offline.recipes import Recipe, is_several, named_policies
 from fbgym.origins import origin_of
-from fbgym.registry import make_agent
 from fbgym.seeding import stable_stream
 
 RECORDED_ON = "recorded_on"  # the key, in a log's `attrs`, of its task, arguments and seed
@@ -135,11 +135,11 @@ class _Explorer:
 def _player(
     given: Any, params: Mapping[str, Any] | None, source: Source, seed: int
 ) -> tuple[str, Any]:
-    (name, agent), *others = named_policies([given], params).items()
-    if others:
+    if is_several(given):
         raise SettingError(f"A log is recorded by one agent, not by {given!r}")
-    if isinstance(agent, AgentConfig):
-        return name, make_agent(agent.agent, source.problem, seed, **agent.params)
+    [(name, agent)] = named_policies(given, params).items()
+    if isinstance(agent, Recipe):
+        return name, agent.build(source.problem, seed)
     own, known = source.origin, origin_of(agent)
     if known and not all(
         np.array_equal(getattr(known, ids), getattr(own, ids)) for ids in ("user_ids", "item_ids")

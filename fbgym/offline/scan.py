@@ -14,6 +14,7 @@ from fbgym.tables.log import ClickLog, Events
 
 _BLOCK_CELLS = 1 << 17  # rows × slots at a time
 _MAX_BLOCK_FEATURES = 1 << 22
+_MAX_ROUNDING = 0.05
 _MIN_MISSED = 15  # an item is taken to have no chance if it missed this many expected showings
 
 
@@ -26,9 +27,7 @@ def scan(
     seed: int,
 ) -> dict[str, Terms]:
     """The terms of each policy for the events after the first `skip`, which only train."""
-    propensities = events.propensities
-    if propensities is None:
-        propensities = (1 / np.count_nonzero(log.pools >= 0, axis=1))[events.pools]
+    propensities = _propensities(log, events)
     model = CrossFitted(events, len(log.user_ids), item_features)
     never_shown = _never_shown(log, events, float(propensities.min()))
     columns, unsupported = np.empty((len(policies), 3, len(events))), np.zeros(len(policies))
@@ -57,6 +56,19 @@ def scan(
             policies, columns[:, :, skip:], unsupported, strict=True
         )
     }
+
+
+def _propensities(log: ClickLog, events: Events) -> Floats:
+    """The log's own; or exactly 1 / K if it has none, or has that rounded to a few decimals."""
+    uniform: Floats = 1 / np.count_nonzero(log.pools >= 0, axis=1)
+    if (given := events.propensities) is None:
+        return uniform[events.pools]
+    for decimals in range(2, 7):
+        rounded = uniform.round(decimals)
+        rounded[np.abs(rounded / uniform - 1) > _MAX_ROUNDING] = np.nan
+        if given[0] == rounded[events.pools[0]] and (given == rounded[events.pools]).all():
+            return uniform[events.pools]
+    return given
 
 
 def _blocks(start: int, stop: int, size: int) -> Iterator[slice]:

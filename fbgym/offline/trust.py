@@ -11,6 +11,7 @@ from fbgym.offline.intervals import Clusters, skew_slope, sum_of_squares
 MIN_EFFECTIVE_ROWS = 30
 MIN_EFFECTIVE_CLICKS = 5
 MAX_UNSUPPORTED = 0.01  # a smaller share of picks only widens the intervals
+_MAX_EXCESS = 0.05  # of the weights' mean over 1; below this, only ips is much affected
 _ROUNDING = 1e-4  # of propensities and probabilities
 _CERTAINTY = 0.9999  # the level of the test that the weights' mean is 1
 
@@ -38,15 +39,16 @@ def judge(terms: Terms, clusters: Clusters) -> Verdict:
             "never shows there, or too seldom to have a record of. Log with more exploration."
         )
         return Verdict(*measures, note, has_value=False, has_interval=False)
-    if low > 1 + MAX_UNSUPPORTED:
-        note = (
-            f"No interval: the weights' mean is {mean.value:.3g} and should be 1. The propensities "
-            "are too small, or the policy was fitted on these rows."
-        )
-        return Verdict(*measures, note, has_interval=False)
+    excess = (
+        f"the weights' mean is {mean.value:.3g} and should be 1. The propensities are too small, "
+        "the log omits some candidates, or the policy was fitted on these rows."
+    )
+    if low > 1 + _MAX_EXCESS:
+        return Verdict(*measures, f"No interval: {excess}", has_interval=False)
     if lack := _too_thin(terms, measures[0]):
-        note = f"No interval: the log is too thin. For this policy it is worth {lack} are needed."
-        return Verdict(*measures, note, has_interval=False)
+        return Verdict(*measures, f"No interval: the log is too thin. {lack}", has_interval=False)
+    if low > 1 + MAX_UNSUPPORTED:
+        return Verdict(*measures, f"ips is too high, since {excess}")
     if unsupported:
         note = f"The intervals allow for {unsupported:.2%} of picks that the log never shows."
         return Verdict(*measures, note)
@@ -56,15 +58,20 @@ def judge(terms: Terms, clusters: Clusters) -> Verdict:
 def _too_thin(terms: Terms, ess: float) -> str | None:
     """What the log is worth beside what is needed, if that is too little."""
     if ess < MIN_EFFECTIVE_ROWS:
-        return f"{int(ess)} rows, and {MIN_EFFECTIVE_ROWS}"
+        return f"Its effective sample size is {int(ess)}, and {MIN_EFFECTIVE_ROWS} are needed."
+    outcome, rare = "with", terms.rewards != 0
+    if np.mean(terms.rewards == 1) > 0.5:
+        outcome, rare = "without", terms.rewards != 1
     # The clicks to expect at the log's own rate. Going by the policy's would keep only the
     # intervals that luck had raised, so those count only if they are plenty.
-    rewarded = terms.rewards != 0
-    n_clicks = ess * rewarded.mean()
-    plenty = _effective_size(terms.weights[rewarded]) >= 4 * MIN_EFFECTIVE_CLICKS
-    if n_clicks < MIN_EFFECTIVE_CLICKS and not plenty:
-        return f"{np.floor(10 * n_clicks) / 10:g} clicks, and {MIN_EFFECTIVE_CLICKS}"
-    return None
+    expected = ess * rare.mean()
+    plenty = _effective_size(terms.weights[rare]) >= 4 * MIN_EFFECTIVE_CLICKS
+    if expected >= MIN_EFFECTIVE_CLICKS or plenty:
+        return None
+    return (
+        f"Its effective sample has {np.floor(10 * expected) / 10:.1f} rows {outcome} a click, and "
+        f"{MIN_EFFECTIVE_CLICKS} are needed."
+    )
 
 
 def _effective_size(weights: Floats) -> float:

@@ -22,8 +22,7 @@ class View:
     def __init__(self, name: str, log: ClickLog, own: Origin, origin: Origin, is_new: bool) -> None:
         """`own` is the numbering of Replay-v0 on this log, and `origin` is the agent's."""
         is_same_log = (origin.digest, origin.n_user_features) == (own.digest, own.n_user_features)
-        has_user_ids = log.graph is not None or (log.influence is None and len(log.user_ids) > 1)
-        if not (is_same_log or has_user_ids or len(origin.user_ids) == len(log.user_ids) == 1):
+        if not (is_same_log or log.has_user_ids or len(origin.user_ids) == len(log.user_ids) == 1):
             raise SettingError(
                 f"{name} was built on other data, and without a user column the log's visitors "
                 f"cannot be matched to its users. {SAME_LOG}"

@@ -45,6 +45,8 @@ def check_balance(
     bias = _sorted_by_click(table, events) or _imbalance(table, events, pools, item_ids, contexts)
     if bias is None:
         return ()
+    if allow_bias and isinstance(bias, SupportError):
+        return (f"Scores may be biased for a policy that picks what the log lacks. {bias}",)
     if allow_bias:
         return (f"The scores may be biased. {bias}",)
     raise type(bias)(f"{bias} allow_bias=True uses it all the same.")

@@ -49,3 +49,8 @@ class ClickLog:
     digest: str | None = None  # a hash of the events; by default it is computed from them
     user_feature_limit: float | None = None  # the largest absolute user feature; likewise
     notes: tuple[str, ...] = ()  # what was dropped or filled in, with counts
+
+    @property
+    def has_user_ids(self) -> bool:
+        """Whether its users are people, and not groups of like features or everybody as one."""
+        return len(self.user_ids) > 1 and (self.graph is not None or self.influence is None)

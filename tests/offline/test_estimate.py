@@ -223,9 +223,10 @@ def test_a_gap_for_some_users_only_is_found_too():
 @pytest.mark.parametrize(
     ("thin", "lack"),
     [
-        (simulated_log(150), r"\d+ rows, and 30"),
-        (simulated_log(3000).assign(click=np.arange(3000) % 200 == 0), r"1\.\d clicks, and 5"),
-        (simulated_log(1).assign(click=1, item="eel", propensity=1), "1 rows"),
+        (simulated_log(150), r"size is \d+, and 30"),
+        (simulated_log(3000).assign(click=np.arange(3000) % 200 == 0), r"1\.\d rows with a"),
+        (simulated_log(3000).assign(click=1), "0.0 rows without a click"),
+        (simulated_log(1).assign(click=1, item="eel", propensity=1), "size is 1,"),
     ],
 )
 def test_a_thin_log_gets_no_interval(thin, lack):
@@ -262,12 +263,34 @@ class Returns:
         (Returns("act", None), "picked None"),
         (np.ones((5, 5)), "estimate_arrays"),
         ([Shows("ant"), Shows("bee")], "Two policies are called 'Shows'"),
+        (lambda obs: 0, "a class or an object with probabilities"),
         ("item-ubc", "Did you mean 'item-ucb'"),
     ],
 )
 def test_a_faulty_policy_is_named(policy, message):
     with pytest.raises(SettingError, match=message):
         fbgym.estimate(policy, simulated_log(50))
+
+
+def test_a_fixed_policy_may_be_a_class_or_an_object_in_a_file(log, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "class Mine:\n"
+        "    def __init__(self, item='ant'): self.item = item\n"
+        "    def probabilities(self, obs): return obs['item_ids'] == self.item\n"
+        "ready = Mine('eel')\n"
+    )
+    expected = fbgym.estimate(Shows("eel"), log)
+    for name in "Mine item=eel", "ready":
+        assert fbgym.estimate(f"{tmp_path}/mine.py:{name}", log).equals(expected)
+    assert fbgym.estimate(Shows, log, params={"item": "eel"}).equals(expected)
+
+
+def test_rounded_uniform_propensities_are_not_taken_for_a_gap():
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"item": rng.integers(34, size=900), "click": rng.integers(2, size=900)})
+    assert fbgym.estimate("random", log.assign(propensity=0.03)).equals(
+        fbgym.estimate("random", log)
+    )
 
 
 def test_memory_does_not_grow_as_rows_times_items():
