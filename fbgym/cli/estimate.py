@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fbgym.errors import SettingError
+
 
 def estimate(
     log: Annotated[Path, typer.Argument(metavar="LOG", help="A file that Replay-v0 reads.")],
@@ -24,6 +26,10 @@ def estimate(
     baseline: Annotated[
         str | None, typer.Option(metavar="AGENT", help='What to compare with, or "logging".')
     ] = None,
+    env: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="A task whose features and graph the agents get."),
+    ] = None,
     skip: Annotated[int, typer.Option(metavar="N", help="Only train on the first N events.")] = 0,
     level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
     seed: Annotated[int, typer.Option(help="For the agents, and the order of the slots.")] = 0,
@@ -38,9 +44,16 @@ def estimate(
     from fbgym.report.estimates import estimates_text
     from fbgym.report.text import write_csv
 
-    arguments: dict[str, Any] = {"baseline": baseline, "skip": skip, "level": level, "seed": seed}
-    table = estimate(agents, log, **arguments | parse_settings(env_params))
-    show(estimates_text(table, level))
+    arguments: dict[str, Any] = {"baseline": baseline, "env": env, "skip": skip}
+    arguments |= {"level": level, "seed": seed, **parse_settings(env_params)}
+    inputs = [
+        Path(each).expanduser()
+        for each in (log, *arguments.values())
+        if isinstance(each, str | Path)
+    ]
+    if out is not None and out.resolve() in map(Path.resolve, inputs):
+        raise SettingError(f"--out would overwrite {out}, which is an input. Name another file.")
+    table = estimate(agents, log, **arguments)
+    show(estimates_text(table, arguments["level"]))
     if out is not None:
-        out.parent.mkdir(parents=True, exist_ok=True)
         write_csv(table.reset_index(), out)

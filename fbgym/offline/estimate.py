@@ -27,7 +27,7 @@ from fbgym.offline.scan import scan
 from fbgym.offline.table import LOGGING, estimate_table
 from fbgym.offline.view import SAME_LOG, View
 from fbgym.origins import kept_problem, origin_of
-from fbgym.tables.balance import SupportError
+from fbgym.tables.balance import UnfitForReplayError
 from fbgym.tables.log import ClickLog, Events
 from fbgym.tables.own_log import load_log
 from fbgym.tables.table import Tabular
@@ -98,7 +98,7 @@ def _load(log: Tabular, arguments: dict[str, Any]) -> ClickLog:
         checks.known("argument", name, sorted({*own, *source_arguments(load_log)}))
     try:
         return load_log(log, **arguments)
-    except SupportError:  # that spoils a replay, but only the estimates of a policy that goes there
+    except UnfitForReplayError:
         arguments["allow_bias"] = True
         return load_log(log, **arguments)
 

@@ -1,4 +1,4 @@
-"""The reward model of `dm` and `dr`: additive random effects, cross-fitted over periods of time.
+"""The reward model of `dm` and `dr`: additive random effects, cross-fitted.
 
     q = mean + position + user + item + user features × item + item features × user + (user, item)
 
@@ -12,22 +12,47 @@ from dataclasses import dataclass
 import numpy as np
 
 from fbgym.arrays import Floats, Ints
-from fbgym.offline.intervals import periods_of
+from fbgym.offline.intervals import MIN_USERS, periods_of
 from fbgym.tables.log import Events
 
 N_FOLDS = 5
 _N_SWEEPS = 3
 _MAX_WORK = 2e7  # rows × terms for each fold; a longer log is sampled
+_MAX_TESTED = 1_000_000  # rows
 _MAX_TABLE = 2e6  # a term with more coefficients than this is left out
 
 
-class CrossFitted:
-    """Predicts each event by a model that was fitted on other periods of the log."""
+def folds_of(events: Events, propensities: Floats, has_user_ids: bool) -> Ints:
+    """Periods of the log in turn, so that a repeated page stays in one fold and users are known.
 
-    def __init__(self, events: Events, n_users: int, item_features: Floats) -> None:
-        periods = periods_of(len(events))
-        self._folds = np.repeat(np.arange(len(periods) - 1, dtype=np.uint8), np.diff(periods))
-        self._folds %= N_FOLDS
+    Where users are shown the same item again and again, a user's other rows give a row's item
+    away, so each user stays in one fold.
+    """
+    n_users = int(events.users.max()) + 1 if has_user_ids else 0
+    if n_users >= MIN_USERS and _items_stick_to_users(events, propensities):
+        order = np.random.default_rng(0).permutation(n_users)
+        folds: Ints = (order % N_FOLDS).astype(np.uint8)[events.users]
+        return folds
+    sizes = np.diff(periods_of(len(events)))
+    return np.repeat(np.arange(len(sizes), dtype=np.uint8) % N_FOLDS, sizes)
+
+
+def _items_stick_to_users(events: Events, propensities: Floats) -> bool:
+    """A fresh draw repeats the user's last item with its propensity, if that is on offer."""
+    keys = events.users[:_MAX_TESTED].astype(np.int64)
+    if events.positions is not None:
+        keys = keys * (int(events.positions.max()) + 1) + events.positions[:_MAX_TESTED]
+    order = np.argsort(keys, kind="stable")
+    repeats = (np.diff(events.shown[order]) == 0) / propensities[order[1:]]
+    excess = repeats[np.diff(keys[order]) == 0] - 1  # its mean is then at most 0
+    return bool(excess.sum() > 4 * np.sqrt(np.sum(excess**2)))
+
+
+class CrossFitted:
+    """Predicts each event by a model that was fitted on the other folds."""
+
+    def __init__(self, events: Events, folds: Ints, n_users: int, item_features: Floats) -> None:
+        self._folds = folds
         self._models = [
             RewardModel(events, np.flatnonzero(self._folds != fold), n_users, item_features)
             for fold in range(N_FOLDS)
@@ -36,9 +61,9 @@ class CrossFitted:
     def predict(self, start: int, events: Events, items: Ints) -> Floats:
         """(rows, slots): the expected reward of `items`, for the events from number `start` on."""
         folds, predictions = self._folds[start : start + len(events)], np.empty(items.shape)
-        edges = [0, *np.flatnonzero(np.diff(folds)) + 1, len(folds)]
-        for rows in map(slice, edges, edges[1:]):
-            predictions[rows] = self._models[folds[rows.start]].predict(events[rows], items[rows])
+        for fold, model in enumerate(self._models):
+            if len(rows := np.flatnonzero(folds == fold)):
+                predictions[rows] = model.predict(events[rows], items[rows])
         return predictions
 
 

@@ -8,7 +8,7 @@ from fbgym.arrays import Bools, Floats, Ints
 from fbgym.envs.sources.sampling import shuffled_slots
 from fbgym.offline.estimators import Terms, terms_of
 from fbgym.offline.policies import Policy
-from fbgym.offline.reward_model import CrossFitted
+from fbgym.offline.reward_model import CrossFitted, folds_of
 from fbgym.seeding import stable_stream
 from fbgym.tables.log import ClickLog, Events
 
@@ -28,7 +28,8 @@ def scan(
 ) -> dict[str, Terms]:
     """The terms of each policy for the events after the first `skip`, which only train."""
     propensities = _propensities(log, events)
-    model = CrossFitted(events, len(log.user_ids), item_features)
+    folds = folds_of(events, propensities, log.has_user_ids)
+    model = CrossFitted(events, folds, len(log.user_ids), item_features)
     never_shown = _never_shown(log, events, float(propensities.min()))
     columns, unsupported = np.empty((len(policies), 3, len(events))), np.zeros(len(policies))
     n_features = max(policy.view.item_features.shape[1] for policy in policies)

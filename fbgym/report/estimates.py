@@ -27,7 +27,7 @@ def estimates_text(table: pd.DataFrame, level: float) -> str:
         )
         notes = [sample, *filter(None, rows["note"].unique())]
         parts.append(Table(f"{policy}: mean reward", columns, lines, notes).text())
-    advice = f"Go by {RECOMMENDED}, unless you have a reason not to."
+    advice = f"The recommended estimator is {RECOMMENDED}."
     return "\n\n".join([*parts, "\n".join([advice, *table.attrs["notes"]])])
 
 

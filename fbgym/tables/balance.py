@@ -22,12 +22,13 @@ if TYPE_CHECKING:
 
 _PERIODS = {"tenth": 10, "hundredth": 100}  # the log is cut in time, to find a drifting policy
 _TOLERANCE = 0.05  # the typical relative error of a count that passes, however long the log
+_MIN_DRAWS = 30
 _MAX_CATEGORIES = 50
 _MAX_CELLS = 4_000_000  # (context, item) counts that are compared; the busiest contexts come first
 
 
-class SupportError(DataError):
-    """Some candidates were shown too seldom, but none more often than its propensities say."""
+class UnfitForReplayError(DataError):
+    """A fault of a log that the off-policy estimators can allow for, and a replay cannot."""
 
 
 def check_balance(
@@ -45,10 +46,9 @@ def check_balance(
     bias = _sorted_by_click(table, events) or _imbalance(table, events, pools, item_ids, contexts)
     if bias is None:
         return ()
-    if allow_bias and isinstance(bias, SupportError):
-        return (f"Scores may be biased for a policy that picks what the log lacks. {bias}",)
     if allow_bias:
-        return (f"The scores may be biased. {bias}",)
+        what = "A replay" if isinstance(bias, UnfitForReplayError) else "The scores"
+        return (f"{what} may be biased. {bias}",)
     raise type(bias)(f"{bias} allow_bias=True uses it all the same.")
 
 
@@ -77,6 +77,11 @@ def _imbalance(
     found = test.first_departure(contexts, only_excess=False)
     if found is None:
         return None
+    if events.propensities is not None and _is_drawn_once_a_user(test, pools, contexts):
+        return UnfitForReplayError(
+            f"{table.name} always shows a user the same item. Its propensities fit one draw for "
+            "each user, as in an A/B test, and not one for each row."
+        )
     kind = DataError
     if events.propensities is None:
         cause = "has no propensities and is not uniform"
@@ -85,7 +90,7 @@ def _imbalance(
         cause = "does not agree with its propensities"
         ways_out = ["Check them, and that every candidate had a chance of being shown."]
         if test.first_departure(contexts, only_excess=True) is None:
-            kind = SupportError
+            kind = UnfitForReplayError  # it has gaps, and may be right about the rest
     if "candidates" not in table.places:
         ways_out.append("If not all items were always on offer, add a candidates column.")
     if "time" not in table.places:
@@ -93,6 +98,18 @@ def _imbalance(
     where, item, ratio = found
     finding = f"{where}, item '{item_ids[item]}' is shown {ratio:.2g} times as often as expected"
     return kind(" ".join([f"{table.name} {cause}: {finding}.", *ways_out]))
+
+
+def _is_drawn_once_a_user(test: "_CountTest", pools: Ints, contexts: Mapping[str, Ints]) -> bool:
+    events = test.events
+    if not test.has_user_ids:
+        return False
+    _, firsts, users = np.unique(events.users, return_index=True, return_inverse=True)
+    if len(firsts) < _MIN_DRAWS or (events.shown != events.shown[firsts][users]).any():
+        return False
+    firsts.sort()
+    of_firsts = _CountTest.of(events[firsts], pools, test.rates.shape[1], has_user_ids=True)
+    return not of_firsts.first_departure({k: v[firsts] for k, v in contexts.items()}, False)
 
 
 @dataclass(frozen=True, eq=False)

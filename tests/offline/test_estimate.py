@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import fbgym
 from fbgym.cli.app import app
 from fbgym.errors import DataError, SettingError
-from fbgym.offline.reward_model import CrossFitted
+from fbgym.offline.reward_model import CrossFitted, folds_of
 from fbgym.tables.own_log import load_log
 from tests.offline.logs import ITEMS, LOGGING, RATES, Prefers, Shows, simulated_log
 
@@ -138,7 +138,8 @@ def test_the_reward_model_is_not_judged_on_what_it_was_fitted_to(log):
     (events,) = load_log(log).blocks
 
     def predictions(clicks):
-        model = CrossFitted(replace(events, clicks=clicks), 60, np.zeros((5, 0)))
+        folds = folds_of(events, events.propensities, has_user_ids=True)
+        model = CrossFitted(replace(events, clicks=clicks), folds, 60, np.zeros((5, 0)))
         return model.predict(0, events, events.shown[:, None])[:, 0]
 
     for row in 0, 1234, len(events) - 1:
@@ -146,6 +147,16 @@ def test_the_reward_model_is_not_judged_on_what_it_was_fitted_to(log):
         changed = predictions(flipped) != predictions(events.clicks)
         assert not changed[row]
         assert changed.mean() == pytest.approx(0.8, abs=0.01)  # the other four folds
+
+
+def test_a_users_repeated_rows_are_worth_no_more_than_one():
+    once = simulated_log(1500).assign(user=range(1500))
+    often = once.loc[once.index.repeat(8)].sample(frac=1, random_state=0)
+    with pytest.raises(DataError, match="as in an A/B test"):
+        gym.make("Replay-v0", log=often)
+    one, eight = (fbgym.estimate(Shows("eel"), each).loc[UNBIASED] for each in (once, often))
+    np.testing.assert_allclose(eight["high"] - eight["low"], one["high"] - one["low"], rtol=0.1)
+    np.testing.assert_allclose(eight["value"], one["value"], atol=0.01)
 
 
 def test_an_agent_that_is_still_to_be_trained_learns_from_the_log(log):
@@ -313,3 +324,13 @@ def test_the_command_prints_and_writes_the_same_table(log, tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "table.csv")["high"], table["high"])
     for text in f"{table['difference'].iloc[9]:.4g}", "Minus random", "effective sample size":
         assert text in printed
+
+
+def test_the_command_does_not_overwrite_its_log(log, tmp_path):
+    log.to_csv(path := tmp_path / "log.csv")
+    with pytest.raises(SettingError, match="would overwrite"):
+        CliRunner().invoke(
+            app,
+            ["estimate", str(path), "--agent", "random", "--out", str(path)],
+            catch_exceptions=False,
+        )

@@ -172,7 +172,9 @@ def _rejection(log: ClickLog, sizes: Ints, scales: Ints) -> tuple[float, float]:
 
 def _largest_user_feature(log: ClickLog) -> float:
     tables = (events.user_features for events in log.blocks)
-    largest = (np.abs(table).max(initial=1) for table in tables if table is not None)
+    largest = (
+        max(table.max(initial=1), -table.min(initial=0)) for table in tables if table is not None
+    )
     return float(np.float32(max(largest, default=1)))
 
 
