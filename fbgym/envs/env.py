@@ -128,7 +128,7 @@ class RecommendationEnv(SourceView, gym.Env[Any, Any]):
         last = slice(-(self.batch_size or 1), None)
         if self.batch_size:
             return spaces.observe(self.source, block, last), reward, False, True, info
-        return spaces.observe_each(self.source, block, last)[0], reward, False, True, info
+        return next(spaces.observe_each(self.source, block, last)), reward, False, True, info
 
     def _update_tally(self) -> None:
         if self._tally is None or self._outcomes is None or self._n_tallied == len(self._actions):

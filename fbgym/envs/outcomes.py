@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fbgym.arrays import Ints
+from fbgym.arrays import Floats, Ints
 from fbgym.envs.rounds import Rounds
 
 
@@ -24,10 +24,11 @@ class Outcomes:
             "baseline": block.baselines[rows].copy(),
         }
         if block.patience is None:
-            cells = np.arange(rows.start, rows.stop) * block.items.shape[1] + actions
+            n_slots = block.items.shape[1]
+            cells = np.arange(rows.start * n_slots, rows.stop * n_slots, n_slots) + actions
             found["rewards"], expected = block.rewards.take(cells), self.means.take(cells)
             found["accepted"] = block.accepted.take(cells)
-            found["weight"] = block.weights.flat[cells]  # `take` would expand a broadcast array
+            found["weight"] = _taken(block.weights, cells)
         else:
             from fbgym.envs.cascade import read_slates  # it loads numba
 
@@ -42,3 +43,8 @@ class Outcomes:
         if self.best is not None:
             found["regret"] = self.best[rows] - expected
         return found
+
+
+def _taken(table: Floats, cells: Ints) -> Any:
+    """`take` is quicker than `flat`, but would first expand a broadcast table."""
+    return table.take(cells) if table.flags.c_contiguous else table.flat[cells]

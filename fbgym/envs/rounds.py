@@ -22,7 +22,7 @@ class Rounds:
     weights: Floats  # (B, C): the round's weight in the score, if this slot is picked
     baselines: Floats  # (B,): their mean estimates a random policy's reward per round
     scored: Bools  # (B,)
-    means: Floats | None  # (B, C): expected rewards, where the truth is known; 0 where padded
+    means: Floats | None = None  # (B, C): expected rewards, where they are known; 0 where padded
     user_features: Floats | None = None  # (B, p)
     # Only with slates, where `rewards` are the likes and `baselines` a random slate's mean:
     patience: Ints | None = None  # (B,): the most positions that the user will read
@@ -55,7 +55,12 @@ class Rounds:
         return len(self.users)
 
     def __getitem__(self, rows: int | slice | Bools | Ints) -> "Rounds":
-        return combine([self], lambda fields: fields[0][rows])
+        fields: dict[str, Any] = {
+            name: field[rows] for name, field in vars(self).items() if field is not None
+        }
+        if self.means is self.rewards:  # on a table they are one array, and stay one
+            fields["means"] = fields["rewards"]
+        return Rounds(**fields)
 
     def best_means(self) -> Floats | None:
         """(B,): the best expected reward on offer; with slates, that of the best slate."""
@@ -124,7 +129,7 @@ def combine(blocks: Sequence[Rounds], join: Callable[[list[Any]], Any]) -> Round
     fields: dict[str, Any] = {}
     for name, first in vars(blocks[0]).items():
         if name == "means" and all(block.means is block.rewards for block in blocks):
-            fields[name] = fields["rewards"]  # on a table they are one array, and stay one
+            fields[name] = fields["rewards"]
         else:
             fields[name] = None if first is None else join([vars(each)[name] for each in blocks])
     return Rounds(**fields)
@@ -155,6 +160,9 @@ def aligned(size: int, blocks: Iterable[Rounds]) -> Iterator[Rounds]:
     parts: list[Rounds] = []
     missing = 0
     for block in blocks:
+        if not missing and not len(block) % size:
+            yield block
+            continue
         start = min(missing, len(block))
         if start:
             parts, missing = [*parts, block[:start]], missing - start

@@ -2,6 +2,7 @@
 
 import operator
 import reprlib
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -49,16 +50,16 @@ def observe(source: Source, rounds: Rounds, rows: slice = slice(None)) -> dict[s
     return observations
 
 
-def observe_each(source: Source, rounds: Rounds, rows: slice) -> list[dict[str, Any]]:
+def observe_each(source: Source, rounds: Rounds, rows: slice) -> Iterator[dict[str, Any]]:
     """An observation for each round. They are rows of arrays that nothing else refers to."""
     users, *others = observe(source, rounds, rows).values()
     columns = zip(users.tolist(), *others, strict=False)
     if rounds.user_features is None:  # literals build faster than `dict(zip(...))`
-        return [{"user": u, "items": i, "features": f, "mask": m} for u, i, f, m in columns]
-    return [
+        return ({"user": u, "items": i, "features": f, "mask": m} for u, i, f, m in columns)
+    return (
         {"user": u, "items": i, "features": f, "mask": m, "user_features": described}
         for u, i, f, m, described in columns
-    ]
+    )
 
 
 def action_shape(problem: Problem) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ block's last step to `finish`. The first two are the scalar form of `Outcomes.of
 """
 
 from collections.abc import Callable, Generator, Iterator
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import Any, TypeAlias
 
 from fbgym.envs.outcomes import Outcomes
@@ -24,49 +24,44 @@ _PAGE_BYTES = 1 << 17  # features are gathered this much at a time, so that they
 def step_picks(source: Source, outcomes: Outcomes, actions: list[Any], finish: Finish) -> Steps:
     block, n_slots, record = outcomes.rounds, source.problem.n_candidates, actions.append
     rewards, accepted, weights = map(_cells, (block.rewards, block.accepted, block.weights))
-    baselines, scored = _cells(block.baselines), _cells(block.scored)
-    means, best = _cells(outcomes.means), None if outcomes.best is None else _cells(outcomes.best)
-    reward = 0.0
+    means, reward = _cells(outcomes.means), 0.0
     info: dict[str, Any] = {}
-    for row, obs in _observations(source, block, len(actions)):
+    for first_cell, obs, scored, baseline, best in _rounds(source, outcomes, len(actions), n_slots):
         slot = yield obs, reward, False, False, info
         record(slot)
-        cell = row * n_slots + slot
+        cell = first_cell + slot
         reward = rewards[cell]
         info = {
             "accepted": accepted[cell],
-            "scored": scored[row],
+            "scored": scored,
             "weight": weights[cell],
-            "baseline": baselines[row],
+            "baseline": baseline,
         }
         if best is not None:
-            info["regret"] = best[row] - means[cell]
+            info["regret"] = best - means[cell]
     yield finish(reward, info)
 
 
 def step_slates(source: Source, outcomes: Outcomes, actions: list[Any], finish: Finish) -> Steps:
-    from fbgym.envs.cascade import read_slate
+    from fbgym.envs.cascade import read_slate  # it loads numba
 
-    block, record = outcomes.rounds, actions.append
-    likes, chances, patience = block.rewards, outcomes.means, block.patience
+    likes, chances, patience = outcomes.rounds.rewards, outcomes.means, outcomes.rounds.patience
     assert patience is not None
-    baselines, scored = _cells(block.baselines), _cells(block.scored)
-    best = None if outcomes.best is None else _cells(outcomes.best)
     reward = 0.0
     info: dict[str, Any] = {}
-    for row, obs in _observations(source, block, len(actions)):
+    for row, obs, scored, baseline, best in _rounds(source, outcomes, len(actions), 1):
         slate = yield obs, reward, False, False, info
-        record(slate)
+        actions.append(slate)
         reward, n_read, expected = read_slate(likes, chances, patience, row, slate)
         info = {
             "accepted": True,
-            "scored": scored[row],
+            "scored": scored,
             "weight": 1.0,
-            "baseline": baselines[row],
+            "baseline": baseline,
             "n_read": n_read,
         }
         if best is not None:
-            info["regret"] = best[row] - expected if best[row] > expected else 0.0
+            info["regret"] = best - expected if best > expected else 0.0
     yield finish(reward, info)
 
 
@@ -82,13 +77,19 @@ def step_batches(source: Source, outcomes: Outcomes, actions: list[Any], finish:
     yield finish(reward, info)
 
 
-def _observations(source: Source, block: Rounds, start: int) -> Iterator[tuple[int, Any]]:
-    """Each round's row and observation, from row `start`."""
-    problem = source.problem
+def _rounds(source: Source, outcomes: Outcomes, start: int, stride: int) -> Iterator[Any]:
+    """From row `start`: row × stride, the observation, `scored`, the baseline and the best mean."""
+    block, problem = outcomes.rounds, source.problem
     round_bytes = 4 * problem.n_candidates * max(1, problem.n_features)
     size = max(16 if round_bytes < _PAGE_BYTES else 1, _PAGE_BYTES // round_bytes)
     pages = (slice(row, row + size) for row in range(start, len(block), size))
-    return enumerate(chain.from_iterable(observe_each(source, block, p) for p in pages), start)
+    return zip(
+        count(start * stride, stride),
+        chain.from_iterable(observe_each(source, block, page) for page in pages),
+        block.scored[start:].tolist(),
+        block.baselines[start:].tolist(),
+        repeat(None) if outcomes.best is None else outcomes.best[start:].tolist(),
+    )
 
 
 def _cells(table: Any) -> Any:

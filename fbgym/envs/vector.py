@@ -140,8 +140,8 @@ class RecommendationVectorEnv(SourceView, VectorEnv[Any, Any, Any]):
                 ahead = ahead or combine([block], self._room_for_copies)
                 for name, field in vars(block).items():
                     if field is not None:
-                        by_step = field.reshape(n_steps, size, *field.shape[1:])
-                        getattr(ahead, name)[:n_steps, own] = by_step
+                        room = getattr(ahead, name)[:n_steps, own]
+                        room[...] = field.reshape(room.shape)
             assert ahead is not None
             for step in range(max(skip - start, 0), n_steps):
                 yield ahead[step]

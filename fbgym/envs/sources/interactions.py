@@ -173,15 +173,21 @@ def _deal(
     order = np.arange(n_users * n_hands, dtype=np.min_scalar_type(n_users * n_hands))
     rng.shuffle(order)
     # A user's deck is shuffled when they first arrive, so a short episode is cheap.
-    decks = np.empty((n_users, n_hands, n_candidates), dtype=np.min_scalar_type(len(pool)))
-    met = np.zeros(n_users, dtype=bool)
+    decks = np.empty((min(n_users, BLOCK), len(pool)), dtype=np.min_scalar_type(len(pool)))
+    deck_of, n_decks = np.full(n_users, -1), 0
     for start in range(0, len(order), BLOCK):
-        drawn = order[start : start + BLOCK].astype(np.int64)
-        users = drawn // n_hands
-        for user in np.unique(users[~met[users]]).tolist():
-            decks[user] = rng.permutation(len(pool)).reshape(n_hands, n_candidates)
-        met[users] = True
-        items = pool.take(decks.reshape(-1, n_candidates).take(drawn, axis=0))
+        users, hands = np.divmod(order[start : start + BLOCK].astype(np.int64), n_hands)
+        newcomers = np.unique(users[deck_of[users] < 0])
+        if n_decks + len(newcomers) > len(decks):
+            decks.resize((min(n_users, len(decks) * 5 // 4 + BLOCK), len(pool)), refcheck=False)
+        for user in newcomers.tolist():
+            decks[n_decks], deck_of[user], n_decks = (
+                rng.permutation(len(pool)),
+                n_decks,
+                n_decks + 1,
+            )
+        rows = deck_of[users] * n_hands + hands
+        items = pool.take(decks.reshape(-1, n_candidates).take(rows, axis=0))
         rewards = clicked.holds(users, items).astype(np.float64)
         yield answered(users, items, rewards, means=rewards)
 
