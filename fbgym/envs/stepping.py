@@ -10,7 +10,6 @@ from itertools import chain, count, repeat
 from typing import Any, TypeAlias
 
 from fbgym.envs.outcomes import Outcomes
-from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import Source
 from fbgym.envs.spaces import observe, observe_each
 
