@@ -3,9 +3,12 @@
 import tracemalloc
 
 import gymnasium as gym
+import numpy as np
+import pandas as pd
 import pytest
 
 import fbgym
+from fbgym.envs.sources.maxcut import max_cut
 
 
 @pytest.mark.parametrize(
@@ -22,6 +25,17 @@ import fbgym
 def test_what_is_too_large_is_refused(arguments, cause):
     with pytest.raises(fbgym.SettingError, match=cause):
         gym.make("SyntheticDiverse-v0", **arguments)
+
+
+def test_planting_nearly_every_item_in_each_round_is_refused():
+    table = pd.DataFrame({"user": range(5000), "item": range(5000)})
+    with pytest.raises(fbgym.SettingError, match="would take too long"):
+        gym.make("Interactions-v0", interactions=table, candidates="planted", n_candidates=5000)
+
+
+def test_a_graph_too_dense_to_cut_is_refused():
+    with pytest.raises(fbgym.SettingError, match="Cutting this user graph needs"):
+        max_cut(np.broadcast_to(1.0, (10**6, 10**6)))
 
 
 def test_too_many_copies_are_refused():

@@ -29,6 +29,7 @@ from fbgym.tables.interactions import Interactions
 N_CANDIDATES = 25
 POOL_SIZE = 1250
 DEFAULT_HORIZON = 200_000
+_MOST_REDRAWS = 500_000
 
 
 def interaction_source(
@@ -79,6 +80,12 @@ def interaction_source(
                 f"Planting needs {n_candidates - 1} unclicked items for every user, but user "
                 f"{data.user_ids[user_order[arrivals.argmax()]]} has {spare}. "
                 'Lower n_candidates, or use candidates="dealt".'
+            )
+        # A round is drawn by rejection, whose last slot finds few items that it may still take.
+        if n_candidates * n_items / (spare - n_candidates + 2) > _MOST_REDRAWS:
+            raise SettingError(
+                f"Planting {n_candidates:,} candidates among the {spare:,} items that one user "
+                'has not clicked would take too long. Lower n_candidates, or use candidates="dealt".'
             )
         draw = partial(_plant, clicked, users, items, n_items, n_candidates)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from fbgym import checks
 from fbgym.arrays import Bools, Floats, Ints, Matrix
 from fbgym.errors import SettingError
 from fbgym.jit import kernel
@@ -18,6 +19,8 @@ def max_cut(adjacency: Matrix) -> Bools:
 
     Simulated annealing on whole-number weights, so the cut is the same on every machine.
     """
+    if (n_bytes := 48 * adjacency.size) > 1e8:  # `size` counts only a sparse matrix's edges
+        checks.fits_in_memory("Cutting this user graph", n_bytes, "Use fewer users or edges.")
     graph = sparse.csr_array(adjacency)
     n_users = graph.shape[0]
     if n_users < 2:
