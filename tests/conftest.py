@@ -34,3 +34,16 @@ def public_data():
 @pytest.fixture(scope="session")
 def lastfm_folder(public_data):
     return public_data("hetrec2011-lastfm-2k")
+
+
+@pytest.fixture(autouse=True)
+def _forget_new_ids():
+    from gymnasium import registry
+
+    from fbgym.envs.catalog import CATALOG
+
+    before = set(CATALOG)
+    yield
+    for env_id in CATALOG.keys() - before:
+        del CATALOG[env_id]
+        registry.pop(env_id, None)

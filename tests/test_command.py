@@ -133,7 +133,6 @@ def test_data_shows_where_a_data_set_is(command, lastfm_folder):
 
 
 def test_tune_writes_the_settings_with_their_budget(command, tmp_path):
-    pytest.importorskip("optuna")
     done = command(f"tune {WORLD} --agent item-ucb --trials 3 --workers 1")
     stored = json.loads((tmp_path / "results/tuned.json").read_text())
     record = stored["tasks"]["SyntheticDiverse-v0"]["item-ucb"]

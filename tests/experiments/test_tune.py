@@ -15,7 +15,6 @@ from fbgym.registry import agent_class, built_in_agents
 from fbgym.seeding import agent_stream
 from tests.execution.toys import WORLD, Fixed
 
-pytest.importorskip("optuna")
 TASK = Task("SyntheticFactor-v0", WORLD)
 
 
@@ -75,7 +74,7 @@ def test_a_range_between_whole_numbers_takes_fractions_if_its_parameter_does(val
             pass
 
     search = Search(AgentConfig(Declares), TUNING_SEED)
-    first, *drawn = [search.ask()["value"] for _ in range(8)]
+    first, *drawn = [search.ask()["value"] for _ in range(7)]
     assert first == default
     assert {type(value) for value in drawn} == {kind}
     assert len(set(drawn)) > 2

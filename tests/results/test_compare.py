@@ -125,7 +125,6 @@ def test_a_mistake_is_refused_before_anything_runs_or_is_tuned(arguments, cause,
 
 
 def test_tuned_gives_everyone_one_budget_and_tunes_only_once(tmp_path, monkeypatch):
-    pytest.importorskip("optuna")
     record = {"params": {"alpha": 0.25}, "runs": budget(), "seed": 1000}
     monkeypatch.setattr(tuned, "_tasks", lambda: {TASK: {"item-ucb": record}})
     agents = {"Ours": Greedy, "Rival": "item-ucb", "First": (Fixed, {"slot": 1})}
@@ -142,7 +141,6 @@ def test_tuned_gives_everyone_one_budget_and_tunes_only_once(tmp_path, monkeypat
 
 
 def test_an_agent_that_cannot_be_tuned_costs_only_its_own_runs():
-    pytest.importorskip("optuna")
     results = compare([Broken, Fixed], TASK, 2, tuned=True)
     assert (len(results.runs), len(results.failures)) == (2, 2)
     assert "Broken: tuning failed" in " ".join(results.notes)
