@@ -63,7 +63,7 @@ def _play_slates(
     reward: Any
     terminated = truncated = False
     while not (terminated or truncated):
-        offered = obs["mask"].tobytes()  # before the agent can change it
+        offered = obs["mask"].tolist()  # before the agent can change it
         slate = chooser.choose(obs)
         following, reward, terminated, truncated, info = step(slate)
         slots, last = slate.tolist(), info["n_read"] - 1

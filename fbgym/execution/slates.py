@@ -49,26 +49,29 @@ class SlateChooser:
     def _one_by_one(self, rest: Any, answer: Any) -> Ints:
         """Ask again and again, with the slots already chosen turned into padding in `rest`."""
         items, features, mask = rest["items"], rest["features"], rest["mask"]
-        slate, n_left = [checked_slot(answer, self._n_slots)], np.count_nonzero(mask)
-        while len(slate) < self._size:
-            slot = slate[-1]
-            n_left -= mask.item(slot)
-            items[slot], features[slot], mask[slot] = -1, 0, 0
-            if not n_left:  # there are fewer candidates than positions
+        slot, offered = checked_slot(answer, self._n_slots), mask.tolist()
+        slate, n_left = [slot], sum(offered)
+        for _ in range(self._size - 1):
+            if not (n_left := n_left - offered[slot]):  # fewer candidates than positions
                 slate += [each for each in range(self._n_slots) if each not in slate]
                 break
-            slate.append(checked_slot(self._act(_copied(rest)), self._n_slots))
-            if slate[-1] in slate[:-1]:
+            items[slot], mask[slot] = -1, 0
+            features[slot].fill(0)
+            slot = checked_slot(self._act(_copied(rest)), self._n_slots)
+            if slot in slate:
                 raise InvalidActionError(
-                    f"The slate {slate} repeats a slot. Slots that are already chosen have "
-                    "obs['mask'] 0, and act must pick another."
+                    f"The slate {[*slate, slot]} repeats a slot. Slots that are already chosen "
+                    "have obs['mask'] 0, and act must pick another."
                 )
+            slate.append(slot)
         return np.array(slate[: self._size], dtype=np.int64)
 
 
 def _copied(obs: Any) -> Any:
+    """An agent may keep or change what it is shown, so each call gets arrays of its own."""
     copied = obs.copy()
-    for key in ("items", "features", "mask", "user_features"):
-        if key in obs:
-            copied[key] = obs[key].copy()
+    copied["items"], copied["mask"] = obs["items"].copy(), obs["mask"].copy()
+    copied["features"] = obs["features"].copy()
+    if "user_features" in obs:
+        copied["user_features"] = obs["user_features"].copy()
     return copied

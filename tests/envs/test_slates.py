@@ -132,6 +132,13 @@ def test_a_repeated_slot_in_the_run_loop_names_the_agent_and_the_round():
         fbgym.evaluate(Repeats, "SyntheticFactorClick-v0", 1, env_kwargs={"slate_size": 2})
 
 
+def test_an_agent_that_ignores_the_mask_is_told_why_its_slate_repeats():
+    agent = Spy()
+    agent.act = lambda obs: 2
+    with pytest.raises(ValueError, match=r"\[2, 2\] repeats a slot.*obs\['mask'\] 0"):
+        run(world([0, 0, 0, 0], 3), agent)
+
+
 def test_a_history_of_slates_counts_the_positions_read():
     env, agent = gym.make("Interactions-v0", interactions=likes(), slate_size=4).unwrapped, Spy()
     actions, tally = run(env, agent)

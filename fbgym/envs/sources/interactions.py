@@ -85,7 +85,8 @@ def interaction_source(
         if n_candidates * n_items / (spare - n_candidates + 2) > _MOST_REDRAWS:
             raise SettingError(
                 f"Planting {n_candidates:,} candidates among the {spare:,} items that one user "
-                'has not clicked would take too long. Lower n_candidates, or use candidates="dealt".'
+                "has not clicked would take too long. "
+                'Lower n_candidates, or use candidates="dealt".'
             )
         draw = partial(_plant, clicked, users, items, n_items, n_candidates)
 
