@@ -88,6 +88,8 @@ def _built(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str
     """Arguments that `builder` does not take go to the protocol that makes rounds of its result."""
     function, given = _function(builder), dict(given)
     parameters = source_arguments(function)
+    if given.get("world_seed", 0) is None:  # it counts as not given
+        del given["world_seed"]
     if world := _DEFAULT_WORLD.get():
         seed, built = world
         built.append("world_seed" in parameters and "world_seed" not in given)

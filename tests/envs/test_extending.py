@@ -9,16 +9,9 @@ import pytest
 
 import fbgym
 from fbgym.envs import catalog
+from fbgym.envs.building import default_world
 from fbgym.envs.env import RecommendationEnv
 from tests.envs.playing import Spy, rounds_of, score
-
-
-@pytest.fixture(autouse=True)
-def _forget_new_ids():
-    before = set(catalog.CATALOG)
-    yield
-    for env_id in catalog.CATALOG.keys() - before:
-        del catalog.CATALOG[env_id], gym.registry[env_id]
 
 
 def table(n_users=4):
@@ -63,6 +56,13 @@ def test_a_table_in_plain_lists_takes_its_own_and_the_protocols_arguments():
     assert len(gym.make("mine/TableCold-v3").unwrapped.testing_users) == 2
     with pytest.raises(fbgym.SettingError, match="Did you mean 'n_users'"):
         gym.make("mine/Table-v3", n_user=5)
+
+
+def test_a_world_seed_of_none_counts_as_not_given():
+    assert gym.make("SyntheticDiverse-v0", world_seed=None).unwrapped.arguments["world_seed"] == 0
+    with default_world(7):
+        env = gym.make("SyntheticDiverse-v0", world_seed=None)
+    assert env.unwrapped.arguments["world_seed"] == 7
 
 
 def test_a_metric_of_your_own_scores_any_id():
