@@ -24,9 +24,16 @@ if TYPE_CHECKING:
     from fbgym_agents.linucb import Greedy as Greedy
     from fbgym_agents.linucb import LinUCB as LinUCB
     from fbgym_agents.linucb import SharedLinUCB as SharedLinUCB
+    from fbgym_agents.linucb_hybrid import HybridLinUCB as HybridLinUCB
+    from fbgym_agents.logistic_ts import LogisticTS as LogisticTS
     from fbgym_agents.mf import RefittedMF as RefittedMF
+    from fbgym_agents.neural_linear import NeuralLinear as NeuralLinear
+    from fbgym_agents.neural_ts import NeuralTS as NeuralTS
+    from fbgym_agents.neural_ucb import NeuralUCB as NeuralUCB
     from fbgym_agents.pts import ParticleThompson as ParticleThompson
     from fbgym_agents.random import Random as Random
+    from fbgym_agents.trees import BoostedTrees as BoostedTrees
+    from fbgym_agents.vw import VowpalWabbit as VowpalWabbit
 
 _MODULES = {
     "ALSEpsilonGreedy": "als_egreedy",
@@ -49,6 +56,13 @@ _MODULES = {
     "RefittedMF": "mf",
     "ParticleThompson": "pts",
     "Random": "random",
+    "HybridLinUCB": "linucb_hybrid",
+    "LogisticTS": "logistic_ts",
+    "NeuralLinear": "neural_linear",
+    "NeuralTS": "neural_ts",
+    "NeuralUCB": "neural_ucb",
+    "BoostedTrees": "trees",
+    "VowpalWabbit": "vw",
 }
 
 if not TYPE_CHECKING:
