@@ -1,7 +1,6 @@
 """`fbgym.record_log`: an agent's ε-greedy play of a task, as a log with exact propensities."""
 
 import copy
-import re
 from array import array
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +21,7 @@ from fbgym.execution.jobs import Task
 from fbgym.execution.loop import play
 from fbgym.offline.policies import checked_probabilities, refuse_slot
 from fbgym.offline.recipes import Recipe, is_several, named_policies
-from fbgym.origins import origin_of
+from fbgym.origins import Origin, origin_of
 from fbgym.seeding import stable_stream
 
 RECORDED_ON = "recorded_on"  # the key, in a log's `attrs`, of its task, arguments and seed
@@ -64,7 +63,7 @@ def record_log(
     origin = source.origin
     item_texts = _listable(origin.item_ids)
     name, player = _player(agent, params, source, seed)
-    explorer, actions = _Explorer(name, player, epsilon, learn, seed), array("l")
+    explorer, actions = _Explorer(name, player, origin, epsilon, learn, seed), array("l")
     play(env, explorer, seed, actions)
 
     slots, propensities = np.asarray(actions), np.asarray(explorer.propensities)
@@ -89,14 +88,20 @@ def record_log(
     log = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
     # Only plain arguments: pandas copies `attrs` at every step, and writes them to Parquet as JSON.
     if all(isinstance(each, str | int | float | None) for each in task.env_kwargs.values()):
-        log.attrs[RECORDED_ON] = dict(env_id=task.env_id, env_kwargs=task.env_kwargs, seed=seed)  # noqa: C408
+        log.attrs[RECORDED_ON] = {
+            "env_id": task.env_id,
+            "env_kwargs": task.env_kwargs,
+            "seed": seed,
+        }
     return log
 
 
 class _Explorer:
     """An agent with ε-exploration, which keeps the propensity of each pick."""
 
-    def __init__(self, name: str, agent: Any, epsilon: float, learn: bool, seed: int) -> None:
+    def __init__(
+        self, name: str, agent: Any, origin: Origin, epsilon: float, learn: bool, seed: int
+    ) -> None:
         self._name, self._agent, self._epsilon = name, agent, epsilon
         self._probabilities = optional_method(agent, "probabilities")
         if epsilon == 0 and self._probabilities is None:
@@ -105,10 +110,16 @@ class _Explorer:
                 "be estimated. Give an epsilon above 0, or give the agent probabilities(obs)."
             )
         self._learns = learn and hasattr(agent, "update")
+        self._ids = None if hasattr(agent, "update") else origin  # as `estimate` gives them
         self._uniform = stable_stream(seed, "exploration").random_sample
         self.propensities = array("d")
 
-    def act(self, obs: Observation) -> int:
+    def act(self, obs: Any) -> int:
+        if ids := self._ids:
+            obs = obs | {
+                "user_id": ids.user_ids[obs["user"]],
+                "item_ids": ids.item_ids[obs["items"]],
+            }
         offered, epsilon = obs["mask"].nonzero()[0].tolist(), self._epsilon
         if self._probabilities is None:
             slot = pick = self._agent.act(obs)
@@ -160,7 +171,7 @@ def _recorded(source: Source, rounds: Rounds, slots: Ints, draws: Floats) -> Any
 
 def _listable(item_ids: Labels) -> pa.Array:
     texts = [str(each) for each in item_ids.tolist()]
-    for text in filter(re.compile(r"\|").search, texts):
+    for text in (text for text in texts if "|" in text):
         raise SettingError(f"The item {text!r} cannot be listed among candidates: its id has a |")
     return pa.array(texts)
 

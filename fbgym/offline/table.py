@@ -12,15 +12,13 @@ from fbgym.offline.intervals import Clusters, Estimate, skew_slope, sum_of_squar
 from fbgym.offline.trust import Verdict, judge
 
 LOGGING = "logging"  # the policy that wrote the log
+_COLUMNS = [
+    *("value", "low", "high"),
+    *("difference", "difference_low", "difference_high"),
+    *("ess", "max_weight", "note"),
+]
 _MIN_SHARE_OF_VARIANCE = 0.25
-_VALUE = ["value", "low", "high"]
-_DIFFERENCE = ["difference", "difference_low", "difference_high"]
-
-
-@dataclass(frozen=True, eq=False)
-class _Policy:
-    terms: Terms
-    verdict: Verdict
+_MISSING = (np.nan,) * 3
 
 
 def estimate_table(
@@ -28,77 +26,67 @@ def estimate_table(
 ) -> pd.DataFrame:
     """A row for each policy and estimator, with the logging policy's own value after each's."""
     rewards = next(iter(policies.values())).rewards
-    ones = np.ones(len(rewards))
     # With weights of 1 and the rewards for predictions, every estimator is the mean reward.
-    everyone = {**policies, LOGGING: Terms(rewards, ones, rewards, rewards)}
-    judged = {name: _Policy(terms, judge(terms, clusters)) for name, terms in everyone.items()}
-    intervals = _Intervals(clusters, level, rewards)
-    own = _rows(judged[LOGGING], None, intervals, ["snips"])["snips"]
-    rows: dict[tuple[str, str], list[float | str]] = {}
+    everyone = {**policies, LOGGING: Terms(rewards, np.ones(len(rewards)), rewards, rewards)}
+    verdicts = {name: judge(terms, clusters) for name, terms in everyone.items()}
+    contrasts = _Contrasts(everyone, verdicts, clusters, level)
+    measures = {name: (each.ess, each.max_weight, each.note) for name, each in verdicts.items()}
+    logging_row = (*contrasts.of(LOGGING)["snips"], *_MISSING, *measures[LOGGING])
+    rows = {}
     for name in policies:
-        found = _rows(judged[name], None if name == baseline else judged[baseline], intervals)
-        rows |= {(name, estimator): row for estimator, row in (found | {LOGGING: own}).items()}
+        values, differences = contrasts.of(name), {}
+        if name != baseline:
+            differences = contrasts.of(name, minus=baseline)
+        for estimator, value in values.items():
+            rows[name, estimator] = (*value, *differences.get(estimator, _MISSING), *measures[name])
+        rows[name, LOGGING] = logging_row
     index = pd.MultiIndex.from_tuples(rows, names=["policy", "estimator"])
-    columns = [*_VALUE, *_DIFFERENCE, "ess", "max_weight", "note"]
-    return pd.DataFrame(list(rows.values()), index, columns)
+    return pd.DataFrame(list(rows.values()), index, _COLUMNS)
 
 
-class _Intervals:
-    """Intervals that allow for rewards that the heaviest rows might have had, and did not."""
+@dataclass(frozen=True, eq=False)
+class _Contrasts:
+    """A policy's value, or its difference from another's, as (estimate, low, high)."""
 
-    def __init__(self, clusters: Clusters, level: float, rewards: Floats) -> None:
-        self.clusters, self._level = clusters, level
-        self._reach = np.array([min(0, rewards.min()), max(0, rewards.max())])
-        self._raw_skew, self._centred_skew = map(skew_slope, (rewards, rewards - rewards.mean()))
+    terms: Mapping[str, Terms]
+    verdicts: Mapping[str, Verdict]
+    clusters: Clusters
+    level: float
 
-    def around(
+    def of(self, name: str, minus: str | None = None) -> dict[str, tuple[float, ...]]:
+        """By estimator."""
+        verdicts = [self.verdicts[each] for each in (name, minus) if each is not None]
+        if not all(verdict.has_value for verdict in verdicts):
+            return dict.fromkeys(ESTIMATORS, _MISSING)
+        has_interval = all(verdict.has_interval for verdict in verdicts)
+        weights = self.terms[name].weights
+        heaviest = _heaviest(weights if minus is None else weights - self.terms[minus].weights)
+        unsupported = np.multiply([each.unsupported for each in verdicts], [1, -1][: len(verdicts)])
+        values, ends = {}, {}
+        for estimator in ESTIMATORS:
+            estimate = self.terms[name].estimate(estimator, self.clusters)
+            if minus is not None:
+                estimate -= self.terms[minus].estimate(estimator, self.clusters)
+            values[estimator], ends[estimator] = estimate.value, (np.nan, np.nan)
+            if has_interval and estimator not in BIASED:
+                ends[estimator] = self._interval(estimate, estimator, heaviest, unsupported)
+        for estimator in BIASED if has_interval else ():  # the log vouches only for dr's interval
+            low, high = ends["dr"]
+            ends[estimator] = min(low, values[estimator]), max(high, values[estimator])
+        return {estimator: (value, *ends[estimator]) for estimator, value in values.items()}
+
+    def _interval(
         self, estimate: Estimate, estimator: str, heaviest: Floats, unsupported: Floats
-    ) -> Floats:
-        """`heaviest` is from `_heaviest`; `unsupported` has a signed share for each policy."""
-        slopes = heaviest * (self._raw_skew if estimator == "ips" else self._centred_skew)
-        ends = np.array(self.clusters.interval(estimate, self._level, slopes.tolist()))
-        # Only ips counts an unsupported pick as 0. The others impute something within the range.
-        reach = self._reach if estimator == "ips" else np.ptp(self._reach) * np.array([-1, 1])
-        widened: Floats = ends + np.sort(np.outer(unsupported, reach)).sum(axis=0)
-        return widened
-
-
-def _rows(
-    policy: _Policy,
-    baseline: _Policy | None,
-    intervals: _Intervals,
-    estimators: tuple[str, ...] | list[str] = ESTIMATORS,
-) -> dict[str, list[float | str]]:
-    verdict, clusters = policy.verdict, intervals.clusters
-    shares = np.array([verdict.unsupported, -baseline.verdict.unsupported if baseline else 0])
-    heaviest = _heaviest(policy.terms.weights)
-    if baseline:
-        heaviest_gaps = _heaviest(policy.terms.weights - baseline.terms.weights)
-    found: dict[str, Floats] = {}  # [value, difference] × [estimate, low, high]
-    for estimator in sorted(estimators, key=BIASED.__contains__):
-        cells = found[estimator] = np.full((2, 3), np.nan)
-        own = policy.terms.estimate(estimator, clusters)
-        gap = own - baseline.terms.estimate(estimator, clusters) if baseline else None
-        cells[:, 0] = own.value, gap.value if gap else np.nan
-        if estimator in BIASED:  # the log vouches for these no further than it does for dr
-            cells[:, 1] = np.minimum(cells[:, 0], found["dr"][:, 1])
-            cells[:, 2] = np.maximum(cells[:, 0], found["dr"][:, 2])
-            continue
-        cells[0, 1:] = intervals.around(own, estimator, heaviest, shares[:1])
-        if gap:
-            cells[1, 1:] = intervals.around(gap, estimator, heaviest_gaps, shares)
-    withheld = np.array([_withheld(verdict)] * 2)
-    if baseline:
-        withheld[1] |= _withheld(baseline.verdict)
-    measures: list[float | str] = [verdict.ess, verdict.max_weight, verdict.note]
-    return {
-        estimator: [*np.where(withheld, np.nan, found[estimator]).ravel().tolist(), *measures]
-        for estimator in estimators
-    }
-
-
-def _withheld(verdict: Verdict) -> list[bool]:
-    return [not verdict.has_value, not verdict.has_interval, not verdict.has_interval]
+    ) -> tuple[float, float]:
+        """It allows for the rewards that the heaviest rows, or unsupported picks, might have had."""
+        rewards = self.terms[LOGGING].rewards
+        errors = np.array([min(0, rewards.min()), max(0, rewards.max())])  # ips imputes 0
+        if estimator != "ips":  # the others centre the rewards, and impute within their range
+            rewards, errors = rewards - rewards.mean(), np.ptp(errors) * np.array([-1, 1])
+        slopes = heaviest * skew_slope(rewards)
+        low, high = self.clusters.interval(estimate, self.level, slopes.tolist())
+        below, above = np.sort(np.outer(unsupported, errors)).sum(axis=0)
+        return low + below, high + above
 
 
 def _heaviest(weights: Floats) -> Floats:

@@ -8,7 +8,7 @@ import pytest
 import fbgym
 from fbgym.errors import SettingError
 from tests.envs.playing import rounds_of
-from tests.offline.logs import simulated_log
+from tests.offline.logs import Prefers, simulated_log
 
 CLICKS = "SyntheticFactorClick-v0"
 SMALL = {"n_items": 12, "n_candidates": 4, "n_users": 25, "horizon": 4000}
@@ -87,6 +87,14 @@ def test_the_logging_agent_learns_unless_it_is_told_not_to():
     still = fbgym.record_log("item-ucb", "Replay-v0", learn=False, **arguments)
     assert (learning["item"] == "eel").mean() > 0.6
     assert (still["item"] == "eel").mean() == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_policy_has_weights_of_one_on_its_own_log():
+    policy = Prefers(1, 2, 3, 4, 5)
+    log = fbgym.record_log(policy, "Replay-v0", epsilon=0, env_kwargs={"log": simulated_log(3000)})
+    table = fbgym.estimate(policy, log)
+    assert table["max_weight"]["ips"] == pytest.approx(1)
+    assert table["value"]["ips"] == pytest.approx(log["click"].mean())
 
 
 def test_a_trained_agent_plays_as_a_copy_and_only_on_its_own_numbering():
