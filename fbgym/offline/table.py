@@ -78,7 +78,7 @@ class _Contrasts:
     def _interval(
         self, estimate: Estimate, estimator: str, heaviest: Floats, unsupported: Floats
     ) -> tuple[float, float]:
-        """It allows for the rewards that the heaviest rows, or unsupported picks, might have had."""
+        """It allows for the rewards that heavy rows, or unsupported picks, might have had."""
         rewards = self.terms[LOGGING].rewards
         errors = np.array([min(0, rewards.min()), max(0, rewards.max())])  # ips imputes 0
         if estimator != "ips":  # the others centre the rewards, and impute within their range
