@@ -4,6 +4,7 @@ of the Statistical Precipice" (2021). Samples are given task by task, in one ord
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -62,7 +63,8 @@ def probability_of_improvement(ours: Sequence[Sample], theirs: Sequence[Sample])
         mine.minus(other).reshape(len(mine.runs), -1) * (1 if mine.runs[0].higher_is_better else -1)
         for mine, other in zip(ours, theirs, strict=True)
     ]
-    return _bootstrap(_share_of_wins, strata, [*ours, *theirs])[0]
+    found, _ = _bootstrap(_share_of_wins, strata, [*ours, *theirs])
+    return Estimate(*np.clip([found.mean, found.low, found.high], 0, 1).tolist())
 
 
 def _interquartile_mean(strata: Sequence[Floats]) -> Floats:
@@ -91,13 +93,22 @@ def _bootstrap(
     if not all(sample.enough_evidence for sample in samples):
         return Estimate(value), np.zeros(0)
     size = int(np.clip(_MOST_SCORES // sum(map(len, strata)), 200, _RESAMPLES))
-    drawn, seeds_stream = [], stable_stream(0, "bootstrap of seeds")
+    drawn, stream = [], stable_stream(0, "bootstrap of seeds")
     for values in strata:
         n_seeds, n_blocks = values.shape
-        seeds = seeds_stream.randint(n_seeds, size=(size, n_seeds), dtype=np.int32)
-        counts = stable_stream(0, "bootstrap").multinomial(
-            n_blocks, [1 / n_blocks] * n_blocks, size
-        )
-        drawn.append(np.take_along_axis(counts / n_blocks @ values.T, seeds, axis=1))
-    resampled = statistic(drawn)
+        seeds = stream.randint(n_seeds, size=(size, n_seeds), dtype=np.int32)
+        means = np.einsum("rb,sb->rs", _block_weights(n_blocks)[:size], values)
+        drawn.append(np.take_along_axis(means, seeds, axis=1))
+    # Resampling n values understates their variance by (n − 1) / n, and treats it as known. The
+    # spread is widened for both, as it is in Student's interval.
+    n = np.array([max(values.shape) if len(values) == 1 else len(values) for values in strata])
+    degrees = min([(n - 1).sum(), *(v.shape[1] - 1 for v in strata if v.shape[1] > 1)])
+    student = special.stdtrit(degrees, 1 - LEVEL / 2) / special.ndtri(1 - LEVEL / 2)
+    resampled = value + (statistic(drawn) - value) * student * np.sqrt(n.min() / (n.min() - 1))
     return Estimate(value, *np.quantile(resampled, [LEVEL / 2, 1 - LEVEL / 2]).tolist()), resampled
+
+
+@cache
+def _block_weights(n_blocks: int) -> Floats:
+    evenly = [1 / n_blocks] * n_blocks
+    return stable_stream(0, "bootstrap").multinomial(n_blocks, evenly, _RESAMPLES) / n_blocks

@@ -81,7 +81,8 @@ def _front_page(rankings: Rankings) -> Page:
     )
     about_others = (
         "The tasks of the FactorUCB paper and their variants, for comparison with the literature. "
-        "They do not count overall: nothing in them is held out from tuning, and some leak or "
+        "They do not count overall: "
+        "their real data is not held out from tuning, and some leak or "
         "cannot measure personalisation."
     )
     taking_part = (
@@ -112,7 +113,7 @@ def _front_page(rankings: Rankings) -> Page:
 def _overall_section(rankings: Rankings) -> Section:
     core, ranked = core_ids(), {each.agent for each in rankings.overall}
     entered = {label for label, files in rankings.files.items() if files.keys() & core}
-    said = f"An overall rank needs an entry on all {len(core)} core boards."
+    said = f"An overall rank needs an entry on every core board."
     if not ranked:
         return Section("Overall", [f"{said} No agent has that yet."])
     if waiting := len(entered - ranked):

@@ -100,7 +100,7 @@ def add_legend(figure: Figure) -> None:
         handles = [lines[label] for label in labels]
         width, height = figure.get_size_inches()
         n_columns = int(
-            np.clip(width // (0.55 + 0.055 * min(max(map(len, labels)), _LONGEST_LABEL)), 1, 4)
+            np.clip(width // (0.5 + 0.05 * min(max(map(len, labels)), _LONGEST_LABEL)), 1, 4)
         )
         figure.set_size_inches(width, height + 0.15 * math.ceil(len(labels) / n_columns))
         layout = {"ncols": n_columns, "handlelength": 3, "columnspacing": 1, "fontsize": 7}

@@ -12,7 +12,7 @@ from fbgym.experiments.ranking import Standing
 from fbgym.experiments.statistics import Estimate
 from fbgym.experiments.summary import N_PERIODS, TOO_LITTLE_EVIDENCE, Summary, cautions
 from fbgym.report.table import Cell, Table, cells
-from fbgym.report.text import digits_for, interval, number, plus_minus
+from fbgym.report.text import digits_for, interval, number, plus_minus, with_interval
 
 ByTask: TypeAlias = Mapping[str, Sequence[Standing]]
 
@@ -84,7 +84,7 @@ def scores_table(
     if overall:
         directions["IQM"], columns["IQM"] = True, defaultdict(lambda: Cell("–"))
         for entry in overall:
-            columns["IQM"][entry.agent] = Cell(plus_minus(entry.score, 3), bold=entry.is_best)
+            columns["IQM"][entry.agent] = Cell(with_interval(entry.score, 3), bold=entry.is_best)
     rows = [[Cell(agent), *(column[agent] for column in columns.values())] for agent in agents]
     return Table(title, ["agent", *columns], rows, notes, list(columns), directions)
 

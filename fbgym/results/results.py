@@ -52,10 +52,6 @@ class Results(Record):
     def notes(self) -> list[str]:
         """What a reader must know beside the scores. Every table carries them."""
         said = task_notes(self.standings, self.seeds)
-        if len(self.tasks) > 1 and self._overall:
-            unanchored = ", ".join(task for task in self.tasks if task not in self._anchored)
-            left_out = f" It leaves out {unanchored}, where there is no oracle or no run."
-            said.append(aggregate.METHOD + left_out * bool(unanchored))
         if self.failures:
             agents = ", ".join(dict.fromkeys(failure.agent for failure in self.failures))
             said.append(f"Failed runs: {len(self.failures):,}, of {agents}.")
@@ -64,7 +60,7 @@ class Results(Record):
     def table(self) -> pd.DataFrame:
         """Agents by tasks: each mean ± half its 95% interval, with a star on the best and on all
         that are not significantly worse. `scores()` has the numbers."""
-        frame = self._table(with_aggregate=False).frame()
+        frame = scores_table("", self.standings, self.agents, self.seeds).frame()
         frame.attrs["notes"] = self.notes
         return frame
 
@@ -156,10 +152,15 @@ class Results(Record):
         table = self._shown_table()
         return f"<p><b>{html.escape(table.title)}</b></p>\n{table.html()}"
 
-    def _table(self, caption: str | None = None, with_aggregate: bool = True) -> Table:
-        overall = self._overall if with_aggregate and len(self.tasks) > 1 else []
+    def _table(self, caption: str | None = None) -> Table:
+        """With the aggregate as its last column, if there are several tasks."""
+        overall, notes = self._overall if len(self.tasks) > 1 else [], list(self.notes)
+        if overall:
+            unanchored = ", ".join(task for task in self.tasks if task not in self._anchored)
+            left_out = f" It leaves out {unanchored}, where there is no oracle or no run."
+            notes.insert(1, aggregate.METHOD + left_out * bool(unanchored))
         title = caption or "Mean scores with 95% intervals"
-        return scores_table(title, self.standings, self.agents, self.seeds, overall, self.notes)
+        return scores_table(title, self.standings, self.agents, self.seeds, overall, notes)
 
     def _shown_table(self) -> Table:
         """One task has room for the gaps and speeds."""

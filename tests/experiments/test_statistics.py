@@ -151,8 +151,18 @@ def test_the_bootstrap_keeps_tasks_apart_and_matches_scipys():
         method="percentile",
         rng=rng,
     )
-    interval = found.score.low, found.score.high
-    assert interval == pytest.approx(expected.confidence_interval, abs=0.003)
+    widening = stats.t.ppf(0.975, 44) / 1.96 * (12 / 11) ** 0.5
+    ends = found.score.mean + widening * (np.array(expected.confidence_interval) - found.score.mean)
+    assert [found.score.low, found.score.high] == pytest.approx(ends, abs=0.003)
+
+
+def test_the_aggregates_interval_covers_the_truth_with_three_seeds():
+    rng, centres = np.random.default_rng(0), np.array([[30], [45], [55], [70]])
+    covered = []
+    for tasks in rng.normal(centres, 8, (200, 4, 3)):
+        [found] = aggregate.overall({"a": [sample(regrets("a", values)) for values in tasks]})
+        covered.append(found.score.low < 0.5 < found.score.high)
+    assert 0.9 < np.mean(covered) < 0.99
 
 
 def test_the_probability_of_improvement_by_hand():
