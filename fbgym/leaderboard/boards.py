@@ -40,6 +40,11 @@ class Board:
         """The other boards are the paper's track."""
         return CATALOG[self.env_id].suite == "core"
 
+    @property
+    def abilities(self) -> tuple[str, ...]:
+        """What its audit must find that it rewards."""
+        return CATALOG[self.env_id].measures or ("personalisation",)
+
     def task(self) -> Task:
         return Task(self.env_id, self.env_kwargs)
 

@@ -19,6 +19,11 @@ from fbgym.report.table import Cell, Table
 from fbgym.report.text import number
 
 AGENT_PAGE = "agent-"  # how the name of an entry's page starts
+_ABILITIES = {
+    "content": "the use of item features",
+    "graph": "the use of a graph",
+    "late feedback": "coping with late feedback",
+}
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,10 @@ def audit_text(board: Board) -> str:
     """The audit's verdict in a few words."""
     if (reference := reference_of(board)) is None:
         return "not audited: the maintainers lack the data"
-    rewarded = [name for name, holds in reference.verdicts.items() if holds]
+    rewarded = [_ABILITIES.get(name, name) for name, holds in reference.verdicts.items() if holds]
     said = ["leaks"] * reference.leaks or ["no leak found"]
     said += [f"rewards {', '.join(rewarded)}"] * bool(rewarded)
-    said += [f"cannot measure {name}" for name in reference.shortcomings]
+    said += [f"cannot measure {_ABILITIES.get(name, name)}" for name in reference.shortcomings]
     return "; ".join(said)
 
 

@@ -81,9 +81,8 @@ def _front_page(rankings: Rankings) -> Page:
     )
     about_others = (
         "The tasks of the FactorUCB paper and their variants, for comparison with the literature. "
-        "They do not count overall: "
-        "their real data is not held out from tuning, and some leak or "
-        "cannot measure personalisation."
+        "They do not count overall: their real data is not held out from tuning, and some leak "
+        "or cannot measure personalisation."
     )
     taking_part = (
         "In a clone of fbgym, compare your agent with the entries here, then submit it and open a "

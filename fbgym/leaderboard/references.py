@@ -11,7 +11,6 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from fbgym.envs.catalog import CATALOG
 from fbgym.envs.fingerprint import fingerprint, source_of
 from fbgym.envs.levels import score_levels
 from fbgym.errors import DataError
@@ -64,8 +63,7 @@ class Reference(Document):
     @property
     def shortcomings(self) -> list[str]:
         """What a reader would take it to measure, and it does not."""
-        expected = CATALOG[self.environment.id].measures or ("personalisation",)
-        return [name for name in expected if self.verdicts.get(name) is False]
+        return [name for name, holds in self.verdicts.items() if not holds]
 
 
 def reference_of(board: Board) -> Reference | None:
@@ -123,7 +121,8 @@ def pin(board: Board) -> None:
     from fbgym.experiments.audit import audit, findings
 
     environment, problem = environment_here(board), source_of(board.task().make(0)).problem
-    table = audit(board.env_id, SEEDS[: board.probe_seeds], board.env_kwargs)
+    seeds = SEEDS[: board.probe_seeds]
+    table = audit(board.env_id, seeds, board.env_kwargs, abilities=board.abilities)
     columns = table.rename(columns={"probe": "name"})[list(Probe.model_fields)].round(6)
     rows = columns.replace({np.nan: None}).to_dict("records")
     Reference(
@@ -134,6 +133,7 @@ def pin(board: Board) -> None:
         probe_seeds=board.probe_seeds,
         probes=[Probe.model_validate(row) for row in rows],
         findings=findings(table),
+        verdicts={name: each.holds for name, each in table.attrs["verdicts"].items()},
     ).write(FOLDER / f"{board.env_id}.json")
 
 

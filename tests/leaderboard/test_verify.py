@@ -3,10 +3,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import fbgym as package
 from benchmarks.studies.rerun import SPREADS, objections
-from fbgym.leaderboard.boards import BOARDS
+from fbgym.leaderboard.boards import BOARDS, Board
+from fbgym.leaderboard import references
+from fbgym.envs.metrics import REWARD_RATIO
 from fbgym.leaderboard.rerun import objections as objections_to
 
 RERUN = ("--rerun", "--workers", 1)
@@ -164,6 +168,36 @@ def test_one_wild_claim_cannot_hide_in_the_spread_that_it_makes(sign):
     claimed = again + sign * 95 * np.eye(10)[3]
     assert len(list(objections_to(claimed, again, fresh, sign))) == 1
     assert not list(objections_to(claimed, again, fresh, -sign))  # claiming too little is no fault
+
+
+@pytest.mark.parametrize("protocol", [{"slate_size": 3}, {"batch_size": 40}])
+def test_a_rerun_checks_slates_batches_and_groups_of_users(
+    protocol, tiny, edit, fbgym, monkeypatch, tmp_path
+):
+    rng = np.random.default_rng(0)
+    likes = pd.DataFrame({"user": rng.integers(23, size=200), "item": rng.integers(30, size=200)})
+    likes.to_csv("likes.csv", index=False)
+    arguments = {"interactions": "likes.csv", "n_candidates": 5, **protocol}
+    board = Board("Interactions-v0", REWARD_RATIO, arguments, probe_seeds=1)
+    monkeypatch.setitem(BOARDS, board.env_id, board)
+    references.pin(board)
+    [path] = package.submit("item-ucb", board.env_id, "A", store="results", workers=1)
+    compared = package.compare("item-ucb", board.env_id, env_kwargs=arguments, store="results")
+    low, high = compared.scores().loc[0, ["low", "high"]]
+    done = fbgym("verify", path, *RERUN)
+    assert f"({low:.3f} to {high:.3f})" in done.out
+    assert "10 seeds and the users" in done.out
+    assert (done.status, "10 of 10 seeds repeat" in done.out) == (0, True)
+
+    def move_a_click(fields):  # between two groups, which changes only the interval
+        blocks = sorted(fields["results"][4]["blocks"], key=lambda block: block[2] / block[0])
+        for block, change in [(blocks[0], 1), (blocks[-1], -1)]:
+            block[2:4] = block[2] + change, block[3] + change
+
+    assert fbgym("verify", edit(path, move_a_click)).status == 0
+    assert "Seed 4 repeats the recorded actions" in fbgym("verify", path, *RERUN).err
+    edit(path, lambda fields: fields["results"][0]["blocks"][0].__setitem__(3, 999))
+    assert "groups of users do not add up" in fbgym("verify", path).err
 
 
 def test_a_board_keeps_its_fingerprint_when_the_data_here_is_another(submitted, fbgym, monkeypatch):
