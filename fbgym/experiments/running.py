@@ -50,7 +50,11 @@ def check(conditions: Sequence[Condition], executor: Executor) -> None:
     stand_in = AgentConfig("random")  # another agent may lack settings that tuning will give it
     executor.check(
         [
-            Job(each.task, each.config if is_built_in(each.config.agent) else stand_in, each.seeds[0])
+            Job(
+                each.task,
+                each.config if is_built_in(each.config.agent) else stand_in,
+                each.seeds[0],
+            )
             for each in conditions
         ]
     )

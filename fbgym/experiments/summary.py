@@ -123,10 +123,11 @@ def scored(
     }
 
 
-def thinned(marks: Floats, n_rows: int) -> Floats:
+def thinned(checkpoints: Floats, n_rows: int) -> Floats:
     """The first running totals at or after each of `n_rows` even shares of the rounds."""
-    rounds = marks[:, 0]
-    return np.asarray(marks[rounds.searchsorted(np.arange(1, n_rows + 1) * rounds[-1] / n_rows)])
+    rounds = checkpoints[:, 0]
+    shares = np.arange(1, n_rows + 1) * rounds[-1] / n_rows
+    return np.asarray(checkpoints[rounds.searchsorted(shares)])
 
 
 def cautions(runs: Sequence[Summary]) -> list[str]:

@@ -58,6 +58,14 @@ BOARDS = {
     board.env_id: board
     for board in [
         Board("SyntheticDiverse-v0", REGRET),
+        Board("LastFMStrict-v1", REWARD_RATIO),
+        Board("MovieLens-v1", REWARD_RATIO),
+        Board("KuaiRec-v0", REWARD_RATIO),
+        Board("LastFMFresh-v0", REWARD_RATIO),
+        Board("KuaiRecFresh-v0", REWARD_RATIO),
+        Board("KuaiRecFreshBatched-v0", REWARD_RATIO),
+        Board("LastFMSlate-v0", REWARD_RATIO),
+        Board("SyntheticDrift-v0", REGRET),
         Board("SyntheticFactor-v0", REGRET),
         Board("SyntheticFactorClick-v0", REGRET),
         Board("SyntheticDiverseCold-v0", REGRET),

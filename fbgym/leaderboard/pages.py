@@ -77,7 +77,8 @@ def _front_page(rankings: Rankings) -> Page:
     ]
     core, others = core_ids(), [env_id for env_id in BOARDS if env_id not in core_ids()]
     about_core = (
-        "Report on these. The real ones are scored on users and items held out from tuning."
+        "Report on these. The real ones are scored on users and items held out from tuning. "
+        "A first place is only among the agents that have entered that board."
     )
     about_others = (
         "The tasks of the FactorUCB paper and their variants, for comparison with the literature. "
@@ -112,7 +113,7 @@ def _front_page(rankings: Rankings) -> Page:
 def _overall_section(rankings: Rankings) -> Section:
     core, ranked = core_ids(), {each.agent for each in rankings.overall}
     entered = {label for label, files in rankings.files.items() if files.keys() & core}
-    said = f"An overall rank needs an entry on every core board."
+    said = "An overall rank needs an entry on every core board."
     if not ranked:
         return Section("Overall", [f"{said} No agent has that yet."])
     if waiting := len(entered - ranked):

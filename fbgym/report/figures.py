@@ -197,7 +197,9 @@ def speed_figure(
         log_scale(axes, axes.xaxis)
         if not ranked[0].sample.runs[0].higher_is_better and spans_decades(table["mean"]):
             log_scale(axes, axes.yaxis)
-        label_axes(axes, literal(task), "rounds a second", score_label(ranked[0].sample))
+        is_taken = any(each.sample.runs[0].taken_from for each in ranked)
+        x_label = "rounds a second" + "\n(taken entries were timed elsewhere)" * is_taken
+        label_axes(axes, literal(task), x_label, score_label(ranked[0].sample))
     add_legend(figure)
     return figure
 

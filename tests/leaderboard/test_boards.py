@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import fbgym as package
+from fbgym.envs.catalog import CATALOG, suites
 from fbgym.envs.fingerprint import source_of
 from fbgym.envs.levels import score_levels
 from fbgym.errors import DataError
-from fbgym.leaderboard.boards import BOARDS
+from fbgym.leaderboard.boards import BOARDS, core_ids
 from fbgym.leaderboard.entries import sample_of
 from fbgym.leaderboard.folder import SCHEMA, check_files
 from fbgym.leaderboard.references import environment_here, reference_of
@@ -17,7 +18,7 @@ from fbgym.leaderboard.submission import Submission, schema
 from fbgym.leaderboard.verify import faults_of
 
 PUBLISHED = Path(__file__).parents[2] / "leaderboards"
-NEEDS = {"LastFM": "hetrec2011-lastfm-2k", "MovieL": "ml-latest-small.zip"}
+NEEDS = {"LastFM": "hetrec2011-lastfm-2k", "MovieL": "ml-latest-small.zip", "KuaiRe": "kuairec"}
 
 
 @pytest.mark.parametrize("env_id", [key for key, board in BOARDS.items() if not board.whole_log])
@@ -34,6 +35,14 @@ def test_a_board_plays_the_rounds_that_are_pinned_for_it(env_id, public_data):
     assert (levels.rounds, levels.baseline, levels.highest) == pytest.approx(
         (limits.rounds, limits.baseline, limits.highest), abs=1e-2
     )
+
+
+def test_each_core_task_has_a_board_that_earns_its_verdicts_and_does_not_leak():
+    assert core_ids() == suites()["core"]
+    for env_id in core_ids():
+        reference = reference_of(BOARDS[env_id])
+        assert reference.verdicts == dict.fromkeys(CATALOG[env_id].measures, True), env_id
+        assert not reference.leaks
 
 
 def test_the_limits_bound_an_agent_that_always_picks_the_worst(tiny):

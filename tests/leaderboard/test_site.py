@@ -3,7 +3,6 @@
 import html
 import re
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -19,13 +18,20 @@ BROWSER = next(
 
 
 @pytest.fixture
-def site(submitted, real_log, fbgym):
-    for name in MARKUP:
-        submitted(name=name, author=name, note=name)
-    submitted(name="Wanderer", author="An outsider", explore=1.0)
-    package.submit(["random", "item-ucb"], real_log.env_id, "Somebody with the log")
-    assert fbgym("leaderboard").status == 0
-    return Path("leaderboards/site").absolute()
+def site(request, tmp_path_factory):
+    """Built once, by the first test that needs it."""
+    built = tmp_path_factory.getbasetemp() / "site"
+    if not built.exists():
+        submitted, real_log, fbgym = map(
+            request.getfixturevalue, ["submitted", "real_log", "fbgym"]
+        )
+        for name in MARKUP:
+            submitted(name=name, author=name, note=name)
+        submitted(name="Wanderer", author="An outsider", explore=1.0)
+        package.submit("item-ucb", real_log.env_id, "Somebody with the log")
+        assert fbgym("leaderboard").status == 0
+        shutil.move("leaderboards/site", built)
+    return built
 
 
 def test_the_site_stands_alone_and_keeps_text_as_text(site):

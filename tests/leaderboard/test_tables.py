@@ -31,14 +31,15 @@ def cells(markdown):
     return re.findall(r"<td[^>]*>(.*?)</td>", page)
 
 
-def test_only_the_core_counts_overall_and_no_outsider_unranks_anybody(submitted, fbgym):
+def test_only_the_core_counts_overall_and_no_outsider_unranks_anybody(submitted):
+    folder = Path("leaderboards")
+
     def overall():
-        return pages.read_rankings(Path("leaderboards")).overall
+        return pages.read_rankings(folder).overall
 
     submitted(env_id=CORE[0])
     submitted(env_id=CORE[0], name="Wanderer", explore=1.0)
-    fbgym("leaderboard")
-    assert "No agent has that yet" in Path("leaderboards/README.md").read_text("utf-8")
+    assert "No agent has that yet" in _page(pages.main_pages(pages.read_rankings(folder))[0])
     assert overall_head() == ""
     submitted(env_id=CORE[1])
     submitted(env_id=CORE[1], name="Wanderer", explore=1.0)

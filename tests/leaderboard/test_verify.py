@@ -8,9 +8,9 @@ import pytest
 
 import fbgym as package
 from benchmarks.studies.rerun import SPREADS, objections
-from fbgym.leaderboard.boards import BOARDS, Board
-from fbgym.leaderboard import references
 from fbgym.envs.metrics import REWARD_RATIO
+from fbgym.leaderboard import references
+from fbgym.leaderboard.boards import BOARDS, Board
 from fbgym.leaderboard.rerun import objections as objections_to
 
 RERUN = ("--rerun", "--workers", 1)
