@@ -55,7 +55,9 @@ class Column:
         return replace(self, texts=self.texts.filter(used), codes=places[codes])
 
     def equals(self, text: str) -> Bools:
-        return _array(pc.equal(self.texts, text))[self.codes]
+        code = pc.index(self.texts, text).as_py()
+        rows: Bools = self.codes == code if code >= 0 else np.zeros(len(self.codes), dtype=bool)
+        return rows
 
     def matches(self, pattern: str) -> Bools:
         """For each distinct cell, whether `pattern` is found in it."""

@@ -200,6 +200,8 @@ def split_line(line: str, separator: str) -> list[str]:
     """For the separators that CSV readers lack."""
     if separator == "::":
         return line.split(separator)
+    if separator == "white space" and line.isascii() and '"' not in line:  # the quick case
+        return line.split()
     return [cell.strip('"') for cell in CELL_PATTERNS[separator].findall(line)]
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fbgym import checks
-from fbgym.arrays import Bools, Ints
+from fbgym.arrays import Bools
 from fbgym.errors import DataError, SettingError
 from fbgym.tables import roles
 from fbgym.tables.column import Column, counted, labels, numbers
@@ -74,9 +74,13 @@ def read_interactions(table: Table, threshold: float | None) -> Interactions:
     if not clicked.any():
         way_out = "" if threshold is None else f" No rating reaches threshold={threshold}."
         raise DataError(f"{table.name} has no complete row that counts as a click.{way_out}")
-    pairs = users.astype(np.int64) * len(item_ids) + items
-    n_repeats = len(pairs) - len(_distinct(pairs))
-    click_users, click_items = np.divmod(_distinct(pairs[clicked]), len(item_ids))
+    # A pair's clicks sort after its other rows. `np.unique` hashes, which is many times slower.
+    keys = (users.astype(np.int64) * len(item_ids) + items) * 2 + clicked
+    keys.sort()
+    last = np.append(keys[1:] > keys[:-1] | 1, True)
+    n_repeats = len(keys) - np.count_nonzero(last)
+    keys = keys.compress(last & (keys.astype(np.uint8) & 1).view(bool))
+    click_users, click_items = np.divmod(keys >> 1, len(item_ids))
     notes = (
         *counted((~complete).sum(), "Rows dropped for a missing user, item or rating"),
         *counted(n_repeats, "Rows that repeat a pair, which is a click if any of its rows is"),
@@ -117,9 +121,3 @@ def _clicks(columns: dict[str, Column], threshold: float | None) -> tuple[Bools,
         )
     least = 1 if threshold is None else checks.number("threshold", threshold, -np.inf)
     return ratings >= least, rated
-
-
-def _distinct(keys: Ints) -> Ints:
-    """`np.unique` hashes integers, which for millions is many times slower than a sort."""
-    keys = np.sort(keys)
-    return keys.compress(np.concatenate([[True], keys[1:] != keys[:-1]]))
