@@ -188,15 +188,20 @@ def _id_texts(column: Column) -> Any:
         exact = list(map(_exact_integer, texts.filter(scientific).to_pylist()))
         texts = pc.replace_with_mask(texts, scientific, pa.array(exact, pa.string()))
     rounded = _array(texts.is_null()) | column.matches(r"^(9\d{15}|\d{17,})\.0+$")  # past 2**53
-    for kept, length in (6, 12), (15, 17):  # digits that a spreadsheet shows, and that it keeps
-        long = _matches(texts.fill_null(""), rf"^[1-9]\d{{{length - 1},}}$")
-        padded = long & _matches(texts.fill_null(""), rf"^\d{{{kept}}}0+$")
-        # Round numbers such as 2 × 10**15 are no sign of it.
-        if (padded == long).all() and (padded & ~column.matches(r"^\d\d0+(\.0+)?$")).any():
-            rounded |= padded & (kept == 6 or padded.sum() > 1)
-    if rounded.any():
+    if (rounded := rounded | _padded_with_zeros(texts.fill_null(""))).any():
         column.refuse(rounded[column.codes], _ROUNDED)
     return texts
+
+
+def _padded_with_zeros(texts: Any) -> Bools:
+    """A spreadsheet shows 6 digits of a long id and keeps 15. Saved in full, the rest are zeros."""
+    for kept, length, fewest in (6, 12, 1), (15, 17, 2):
+        long = _matches(texts, rf"^[1-9]\d{{{length - 1},}}$")
+        padded = long & _matches(texts, rf"^\d{{{kept}}}0+$")
+        suspect = padded & ~_matches(texts, r"^\d\d0+$")  # 2 × 10**15 may be meant
+        if (padded == long).all() and suspect.sum() >= fewest:
+            return suspect
+    return np.zeros(len(texts), dtype=bool)
 
 
 def _exact_integer(text: str) -> str | None:

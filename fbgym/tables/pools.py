@@ -1,6 +1,7 @@
 """The candidates that each event of a user's log had on offer."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +13,9 @@ from fbgym.tables.column import Column, column_of, labels, places_among
 
 
 def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, Ints]:
-    """The items' ids, the distinct pools (padded with -1), and each row's pool and shown item.
-
-    A cell lists ids with `|`, `,` or `;` between them, or else spaces; brackets are ignored.
-    """
-    cells = pc.utf8_trim(candidates.texts, "[](){} ")
-    punctuated = pc.any(pc.match_substring_regex(cells, "[|,;]")).as_py()
-    lists = (
-        pc.split_pattern_regex(cells, "[|,;]") if punctuated else pc.utf8_split_whitespace(cells)
-    )
-    members = column_of(candidates.table, candidates.name, pc.utf8_trim(lists.flatten(), "'\" "))
+    """The items' ids, the distinct pools (padded with -1), and each row's pool and shown item."""
+    lists = _lists(candidates, shown)
+    members = column_of(candidates.table, candidates.name, lists.flatten())
     either = column_of(shown.table, shown.name, pa.chunked_array([shown.texts, members.texts]))
     item_ids, _ = labels(replace(either, was_text=shown.was_text))
     items = places_among(item_ids, members)
@@ -30,16 +24,32 @@ def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, I
     # Sorted and without repeats, so that neither says anything or makes a pool look larger.
     keys = np.sort(owners * len(item_ids) + items[items >= 0])
     owners, items = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(item_ids))
-    sizes = np.bincount(owners, minlength=len(cells))
+    sizes = np.bincount(owners, minlength=len(lists))
     checks.fits_in_memory(
-        "The table of candidates", 16 * len(cells) * sizes.max(), "Drop the longest lists."
+        "The table of candidates", 16 * len(lists) * sizes.max(), "Drop the longest lists."
     )
-    padded = np.full((len(cells), max(1, sizes.max())), -1, dtype=">i4")
+    padded = np.full((len(lists), max(1, sizes.max())), -1, dtype=">i4")
     padded[np.arange(padded.shape[1]) < sizes[:, None]] = items
     as_bytes = padded.view(f"V{padded[0].nbytes}").ravel()  # far quicker to sort than rows
     _, firsts, pool_of = np.unique(as_bytes, return_index=True, return_inverse=True)
     pools = padded[firsts].astype(np.int32)
     return item_ids, pools, pool_of[candidates.codes], places_among(item_ids, shown)
+
+
+def _lists(candidates: Column, shown: Column) -> Any:
+    """Each distinct cell as a list of ids. Ids may be titles, so only one separator is used."""
+    cells, filled = candidates.texts, ~candidates.missing()
+    if pc.all(pc.is_in(cells.filter(filled), shown.texts.cast(cells.type))).as_py():
+        return pc.split_pattern(cells, "|")  # each offers one item
+    if candidates.matches(r"(?s)^(\[.*\]|\(.*\)|\{.*\})$")[filled].all():
+        cells = pc.replace_substring_regex(cells, r"^[\[({]\s*|,?\s*[\])}]$", "")
+    if pc.all(pc.match_substring_regex(cells.filter(filled), r"""(?s)^(['"].*['"])?$""")).as_py():
+        cells = pc.utf8_slice_codeunits(cells, 1, -1)
+        return pc.split_pattern_regex(pc.if_else(filled, cells, ""), r"""['"][|;,\s]+['"]""")
+    for separator in "|;,":
+        if pc.any(pc.match_substring(cells, separator)).as_py():
+            return pc.split_pattern(cells, separator)
+    return pc.utf8_split_whitespace(cells)
 
 
 def on_offer(pools: Ints, pool_of: Ints, shown: Ints) -> Bools:

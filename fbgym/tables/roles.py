@@ -139,13 +139,8 @@ SOURCE = Role(
     "source",
     (
         *_ids("source", "from", "from_user", "from_node", "friend", "followee", "trustee"),
-        *(
-            *_ids("neighbor"),
-            "neighbour",
-            "src",
-            "u",
-            *(end + mark for end in _ENDS for mark in "1a"),
-        ),
+        *("neighbor_id", "neighbor", "neighbour", "src", "u"),
+        *(end + mark for end in _ENDS for mark in "1a"),
     ),
 )
 TARGET = Role(

@@ -1,5 +1,7 @@
 """One thing has one id, two things have two, and a gap is nobody."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,5 +90,20 @@ def test_every_table_spells_an_id_alike(tmp_path):
     )
     assert edges_in(data) == {(1, 2), (2, 1)}
     np.testing.assert_array_equal(data.item_features, np.eye(2))
-    log = pd.DataFrame({"item": ["1.0", "2"], "click": 1, "candidates": ["1|2.0", "[1.0, 2, nan]"]})
+    log = pd.DataFrame(
+        {"item": ["1.0", "2"], "click": 1, "candidates": ["[1, 2.0]", "[1.0, 2, nan]"]}
+    )
     assert load_log(log).pools.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize(
+    "write", ["|".join, ";".join, list, str, json.dumps, lambda x: str(np.array(x))]
+)
+def test_candidates_may_be_titles(write):
+    titles = ["'Til Dawn", "(500) Days", "Film, The", "Heat (1995)"]
+    pools = [titles, titles[::-1], titles[2:3]]
+    log = pd.DataFrame({"item": "Film, The", "click": 1, "candidates": list(map(write, pools))})
+    data = load_log(log)
+    assert (data.item_ids.tolist(), data.n_events) == (titles, 3)
+    assert data.pools.tolist() == [[0, 1, 2, 3], [2, -1, -1, -1]]
+    assert load_log(log[2:]).item_ids.tolist() == ["Film, The"]
