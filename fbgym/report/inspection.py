@@ -6,23 +6,28 @@ from typing import Any
 
 import gymnasium as gym
 
+from fbgym import checks
 from fbgym.report.table import Cell, Table
 from fbgym.tables.own_interactions import load_interactions
 from fbgym.tables.own_log import load_log
-from fbgym.tables.summary import TableSummary, is_log, main_summary, side_summaries
+from fbgym.tables.summary import KINDS, TableSummary, kind_of, main_summary, side_summaries
 from fbgym.tables.table import Tabular
 
 
-def inspection(given: Tabular, log: bool | None, **arguments: Any) -> Iterator[str]:
+def inspection(given: Tabular, kind: str | None, arguments: dict[str, Any]) -> Iterator[str]:
     """The columns come first, so that they are shown even if the table is then refused."""
-    guessed, log = log is None, is_log(given, arguments) if log is None else log
-    main = main_summary(given, log, arguments)
+    guessed, kind = kind is None, checks.one_of("--as", kind or kind_of(given, arguments), KINDS)
+    main, log = main_summary(given, kind, arguments), kind == "log"
     yield _columns(main)
+    if kind in ("graph", "features"):
+        name = "graph" if kind == "graph" else "item_features"
+        yield f"Read as {name}=. For the counts, inspect your interactions with --env-param {name}="
+        yield from ["If this is the table of interactions, pass --as interactions."] * guessed
+        return
     if main.ratings and "threshold" not in arguments and not set(main.ratings) <= {0, 1}:
-        arguments["threshold"] = main.ratings[0]
+        arguments = arguments | {"threshold": main.ratings[0]}
         yield "Runs need threshold=, the lowest rating that is a click. Here every row counts."
-    env_id, name = ("Replay-v0", "log") if log else ("Interactions-v0", "interactions")
-    arguments[name] = given
+    env_id, arguments = "Replay-v0" if log else "Interactions-v0", arguments | {kind: given}
     env: Any = gym.make(env_id, **arguments).unwrapped
     loader: Any = load_log if log else load_interactions
     data = loader(**{k: v for k, v in arguments.items() if k in signature(loader).parameters})
@@ -38,7 +43,8 @@ def inspection(given: Tabular, log: bool | None, **arguments: Any) -> Iterator[s
         "user features": env.problem.n_user_features,
         "rounds": env.problem.horizon,
     }
-    yield f"As {env_id}: " + ", ".join(f"{n:,} {what}" for what, n in counts.items() if n)
+    words = (f"{n:,} {what[: -1 if n == 1 else None]}" for what, n in counts.items() if n)
+    yield f"As {env_id}: {', '.join(words)}"
     yield from (f"- {note}" for note in env.source.notes)
     if guessed and log and "user" in main.table.places:
         yield "If the rows say who liked what, and not what was shown, pass --as interactions."

@@ -174,7 +174,7 @@ class _Sample:
         n_labels, n_numbers = self._over_numbers(row, self.numeric)
         if self._over_numbers(row, places)[1] or (n_numbers and n_labels < 2):
             return False
-        if n_labels == 1 and places:
+        if places and (n_labels == 1 or n_numbers):
             raise DataError(
                 f"{name}: the first row, {', '.join(row.cells)[:100]}, may be a header or data. "
                 "Say which with header=True or header=False."

@@ -95,10 +95,15 @@ class FeatureChoice:
         return False
 
 
-def open_item_features(given: Tabular, item: Role, item_ids: Labels, named: ColumnName) -> Table:
+def item_key(item: Role, named: ColumnName) -> Role:
     """`item` is the main table's role. Its name is tried first, but this table may have its own."""
     key = Role("feature_item", (), required=False)
-    key = key.or_called(item.given, *item.spellings, "id").called(named)
+    return key.or_called(item.given, *item.spellings, "id").called(named)
+
+
+def open_item_features(given: Tabular, item: Role, item_ids: Labels, named: ColumnName) -> Table:
+    """If no name says which column is the item, it is the first, provided that the ids agree."""
+    key = item_key(item, named)
     table = open_table("item_features", given, [key], ids=item_ids)
     if table.places:
         return table

@@ -16,7 +16,8 @@ def read_pools(candidates: Column, shown: Column) -> tuple[Labels, Ints, Ints, I
     """The items' ids, the distinct pools (padded with -1), and each row's pool and shown item."""
     lists = _lists(candidates, shown)
     members = column_of(candidates.table, candidates.name, lists.flatten())
-    either = column_of(shown.table, shown.name, pa.chunked_array([shown.texts, members.texts]))
+    both = [pa.array(labels(shown)[0]).cast(pa.string()), members.texts]
+    either = column_of(shown.table, shown.name, pa.chunked_array(both))
     item_ids, _ = labels(replace(either, was_text=shown.was_text))
     items = places_among(item_ids, members)
     owners = pc.list_parent_indices(lists).to_numpy()[items >= 0]

@@ -1,6 +1,6 @@
 """What each column of a user's tables holds, and the role that it is read in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,12 +12,18 @@ from fbgym.errors import FbgymError
 from fbgym.tables import roles
 from fbgym.tables.column import Column, labels, numbers, parsed
 from fbgym.tables.layout import Expected
-from fbgym.tables.own_features import FeatureChoice, open_item_features
+from fbgym.tables.own_features import FeatureChoice, item_key, open_item_features
 from fbgym.tables.own_log import user_feature_places
 from fbgym.tables.table import Table, Tabular, open_table, open_without_roles
 from fbgym.tables.times import moments
 from fbgym.tables.vectors import numeric
 
+KINDS: dict[str, Callable[[Mapping[str, Any]], list[roles.Role]]] = {
+    "interactions": roles.of_interactions,
+    "log": roles.of_log,
+    "graph": roles.of_graph,
+    "features": lambda arguments: [item_key(roles.ITEM, arguments.get("feature_item_column"))],
+}
 _IDS = ("user", "item", "source", "target", "feature_item", "position")
 
 
@@ -38,29 +44,33 @@ class TableSummary:
     ratings: tuple[float, float] | None  # the lowest and the highest
 
 
-def is_log(given: Tabular, arguments: Mapping[str, Any]) -> bool:
-    """Whether the table has clicks, and either no user or a column that only a log uses."""
-    wanted = roles.of_log(arguments)
+def kind_of(given: Tabular, arguments: Mapping[str, Any]) -> str:
+    """Which of `KINDS` the table's columns suggest."""
+    wanted = [*roles.of_log(arguments), roles.RATING.called(arguments.get("rating_column"))]
+    wanted += roles.of_graph(arguments)[:1]
     header = open_without_roles("table", given, Expected(wanted, arguments.get("header"))).header
-    found = {role.name for role in wanted if role.among(header)}
-    rated = roles.RATING.called(arguments.get("rating_column")).among(header)
-    clicked = "click_column" in arguments or rated == roles.CLICK.among(header) != []
-    return clicked and "threshold" not in arguments and found != {"user", "item", "click"}
+    at = {role.name: places for role in wanted if (places := role.among(header))}
+    rated = "threshold" in arguments or at.get("rating", at.get("click")) != at.get("click")
+    if "click" in at and not rated and at.keys() - {"rating"} != {"user", "item", "click"}:
+        return "log"
+    if "source" in at and "item" not in at:
+        return "graph"
+    return "features" if "item" in at and not {"user", "rating"} & at.keys() else "interactions"
 
 
-def main_summary(given: Tabular, log: bool, arguments: Mapping[str, Any]) -> TableSummary:
-    """The columns have no roles if some cannot be told; loading the table then says why."""
-    wanted = roles.of_log(arguments) if log else roles.of_interactions(arguments)
+def main_summary(given: Tabular, kind: str, arguments: Mapping[str, Any]) -> TableSummary:
+    """If roles cannot be told the columns have none, and loading the table says why."""
+    wanted = KINDS[kind](arguments)
     table = open_without_roles("table", given, Expected(wanted, arguments.get("header")))
-    with suppress(FbgymError):
+    try:
         table = table.with_roles(wanted)
-    choice = FeatureChoice.among(arguments, "user_")
-    return _summary(
-        table,
-        user_feature_places(table, choice.chosen) if log else [],
-        choice,
-        arguments.get("date_order"),
-    )
+    except FbgymError:
+        if kind in ("graph", "features"):  # which are not loaded alone
+            raise
+    choice = FeatureChoice.among(arguments, "user_" if kind == "log" else "")
+    features = choice.places(table) if kind == "features" else []
+    features = user_feature_places(table, choice.chosen) if kind == "log" else features
+    return _summary(table, features, choice, arguments.get("date_order"))
 
 
 def side_summaries(

@@ -162,7 +162,7 @@ def test_a_rare_value_does_not_shrink_the_other_items_features(rare):
     assert beside.std() > 0.45 * alone.std()
 
 
-def test_features_with_tied_components_are_the_same_with_another_blas_kernel(tmp_path):
+def test_features_with_tied_components_are_the_same_with_another_blas_kernel(tmp_path, monkeypatch):
     code = """
 import sys, numpy as np, pandas as pd
 from fbgym.tables.own_interactions import load_interactions
@@ -181,10 +181,10 @@ np.savez(sys.argv[1], *(
     for table in tables
 ))
 """
-    kernels = {"own": {}, "old": {"OPENBLAS_CORETYPE": "Nehalem"}}
-    for name, variables in kernels.items():
-        command = [sys.executable, "-c", code, tmp_path / name]
-        subprocess.run(command, env=os.environ | variables, check=True)
-    own, old = (np.load(tmp_path / f"{name}.npz") for name in kernels)
+    command = [sys.executable, "-c", code, tmp_path / "old"]
+    subprocess.run(command, env=os.environ | {"OPENBLAS_CORETYPE": "Nehalem"}, check=True)
+    monkeypatch.setattr(sys, "argv", ["", tmp_path / "own"])
+    exec(code, {})
+    own, old = (np.load(tmp_path / f"{name}.npz") for name in ("own", "old"))
     for table in own:
         np.testing.assert_allclose(old[table], own[table], rtol=0, atol=1e-7, err_msg=table)

@@ -40,7 +40,7 @@ def test_a_log_is_told_from_interactions_unless_the_user_says(tmp_path):
     shown, _ = inspect(path := saved(tmp_path, LOG))
     assert "0 time time times 3 0 30/01/24 to 01/02/24" in shown
     assert "4 user_age feature numbers 3 0 30 to 50" in shown
-    assert "As Replay-v0: 2 events, 2 users, 2 items, 1 clicks" in shown
+    assert "As Replay-v0: 2 events, 2 users, 2 items, 1 click," in shown
     assert "As Interactions-v0" in inspect(path, options=["--as", "interactions"])[0]
 
 
@@ -53,6 +53,14 @@ def test_a_graph_and_item_features_are_shown_too(tmp_path):
     assert "1 source ids 2 0" in shown
     assert "1 brand_id feature categories or tags 2 0" in shown
     assert "2 directed edges, 3 item features" in shown
+
+
+def test_a_graph_and_item_features_can_be_inspected_alone(tmp_path):
+    shown, error = inspect(saved(tmp_path, "item,category_id\na,1\nb,2\nc,900\n"))
+    assert (error, "1 category_id feature categories or tags 3 0" in shown) == (None, True)
+    shown, error = inspect(saved(tmp_path, "user,friend\n1,2\n"))
+    assert (error, "1 friend source ids 1 0" in shown) == (None, True)
+    assert "source_column=0" in str(inspect(saved(tmp_path, "1 2\n"), options=["--as", "graph"])[1])
 
 
 @pytest.mark.parametrize(

@@ -93,8 +93,9 @@ def test_no_row_of_a_file_with_no_header_is_lost(tmp_path_factory, rows, separat
     assert clicks_of(path, **BY_POSITION) == {row[:2] for row in rows}
 
 
-def test_a_first_row_that_may_be_either_is_settled_by_an_argument(tmp_path):
-    path = saved(tmp_path, "ana,B00X\nbo,17\ncy,18\n")
+@pytest.mark.parametrize("content", ["ana,B00X\nbo,17\ncy,18\n", "anon,B00X,5\n1,17,4\n2,18,3\n"])
+def test_a_first_row_that_may_be_either_is_settled_by_an_argument(tmp_path, content):
+    path = saved(tmp_path, content)
     with pytest.raises(DataError, match="header=True or header=False"):
         clicks_of(path, **BY_POSITION)
     assert len(clicks_of(path, **BY_POSITION, header=False)) == 3

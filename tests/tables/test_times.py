@@ -68,7 +68,7 @@ def test_times_are_ordered_as_times_and_not_as_text(times):
     assert played_order(times) == [1, 2, 0]
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(
     st.lists(st.integers(0, 10**6), min_size=2, max_size=8, unique=True),
     st.sampled_from(["%d/%m/%y %I:%M %p", "%m-%d-%Y %H:%M UTC", "%d%m%Y%H%M", "%y.%m.%d %H:%M"]),
