@@ -29,12 +29,12 @@ class NeuralLinear(NeuralAgent):
     """
 
     search_space: ClassVar[SearchSpace] = {
-        "alpha": Range(0.03, 5.0, log=True),
+        "alpha": Range(0.1, 10.0, log=True),
         **NeuralAgent.search_space,
     }
 
     alpha: float = 1.0
-    lambda_output: float = 1000.0
+    lambda_output: float = 3000.0
     refit_growth: float = 1.2
 
     def __post_init__(self) -> None:

@@ -23,11 +23,11 @@ class NeuralUCB(NeuralAgent):
     """
 
     search_space: ClassVar[SearchSpace] = {
-        "alpha": Range(0.03, 10.0, log=True),
+        "alpha": Range(0.1, 10.0, log=True),
         **NeuralAgent.search_space,
     }
 
-    alpha: float = 1.2
+    alpha: float = 1.5
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -39,6 +39,7 @@ def test_the_counters_match_a_hand_calculation():
         counters.ITEM_LIFT: 0.7 / 4,
         counters.ITEM_NOVELTY: 0.5**0.5,
         counters.CONTENT: ridge,
+        counters.CONTENT_PRODUCTS: 0.7 * 21 / (3 + 21),  # the terms are 1, 2 and 4
     }
     of_users = [
         {

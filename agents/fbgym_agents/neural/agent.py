@@ -42,8 +42,8 @@ class NeuralAgent(ContextualAgent):
     width: int = 32
     learning_rate: float = 0.1
     lambda_dense: float = 5.0
-    lambda_user: float = 6.0
-    lambda_item: float = 4.0
+    lambda_user: float = 15.0
+    lambda_item: float = 12.0
     train_every: int = 32
     minibatch: int = 256
     window: int = 100_000

@@ -22,7 +22,7 @@ class BoostedTrees(ContextualAgent):
         "alpha": Range(0.02, 8.0, log=True),
         "prior_picks": Range(0.3, 100.0, log=True),
         "learning_rate": Range(0.03, 0.6, log=True),
-        "n_leaves": Range(3, 24, log=True),
+        "n_leaves": Range(3, 16, log=True),
         "tree_share": Range(0.1, 1.0),
     }
 
@@ -35,7 +35,7 @@ class BoostedTrees(ContextualAgent):
         learning_rate: float = 0.13,
         n_leaves: int = 10,
         n_trees: int = 30,
-        tree_share: float = 0.6,
+        tree_share: float = 0.5,
         refit_growth: float = 1.3,
         graph_dim: int = 16,
     ) -> None:

@@ -28,10 +28,12 @@ from fbgym_agents.trees.pairs import PairSums
     CONTENT_BY_USER,  # one for this user
     CONTENT_BY_NEIGHBOURS,  # the sum of the neighbours'
     CONTENT_BY_CONTEXT,  # one for users of like context
-) = range(N_COUNTERS := 12)
+    CONTENT_PRODUCTS,  # one over all users, on the leading features and their products
+) = range(N_COUNTERS := 13)
 
 _MOST_NEIGHBOURS = 30
 _RIDGE = 3.0
+_MOST_MULTIPLIED = 8  # features, which makes 45 terms
 
 
 class Counters:
@@ -48,6 +50,8 @@ class Counters:
         self._prior_picks = prior_picks
         self._own_pairs, self._neighbours_pairs = PairSums(n_items), PairSums(n_items)
         self._ridges = prior_posteriors(n_users + 1, n_features, _RIDGE)  # the last is everyone's
+        n_terms = len(_quadratic_terms(np.zeros(n_features, np.float32)))
+        [self._quadratic] = prior_posteriors(1, n_terms, _RIDGE)
 
     def describe(self, user: int, context: Floats, items: Ints, features: Floats) -> Floats:
         rows = np.empty((len(items), self.n_columns), np.float32)
@@ -57,6 +61,7 @@ class Counters:
         )
         neighbours = self._neighbours[user]
         _describe_content(rows, self._ridges, self._crossed, user, neighbours, context, features)
+        _describe_products(rows, self._quadratic[-1], features)
         return rows
 
     def add(self, user: int, item: int, row: Floats, excess: float) -> None:
@@ -65,6 +70,7 @@ class Counters:
         residual = _add(self._users[user], self._items[item], self._crossed, row, features, excess)
         self._own_pairs.add(np.array([user]), item, residual)
         self._neighbours_pairs.add(self._neighbours[user], item, residual)
+        condition(self._quadratic, _quadratic_terms(features), excess)
         condition(self._ridges[-1], features, excess)
         condition(self._ridges[user], features, residual)
 
@@ -122,6 +128,25 @@ def _describe_content(
             rows[slot, CONTENT + kind] = total
         for column in range(n_features):
             rows[slot, N_COUNTERS + column] = features[slot, column]
+
+
+@kernel
+def _describe_products(rows: Floats, weights: Floats, features: Floats) -> None:
+    for slot in range(len(rows)):
+        rows[slot, CONTENT_PRODUCTS] = np.dot(weights, _quadratic_terms(features[slot]))
+
+
+@kernel
+def _quadratic_terms(features: Floats) -> Floats:
+    """The products of any two among a constant and the leading features."""
+    size = 1 + min(len(features), _MOST_MULTIPLIED)
+    terms, at = np.empty(size * (size + 1) // 2), 0
+    for first in range(size):
+        factor = features[first - 1] if first else 1.0
+        for second in range(first + 1):
+            terms[at] = factor * (features[second - 1] if second else 1.0)
+            at += 1
+    return terms
 
 
 @kernel
