@@ -47,3 +47,13 @@ def _forget_new_ids():
     for env_id in CATALOG.keys() - before:
         del CATALOG[env_id]
         registry.pop(env_id, None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    from fbgym.registry import MissingExtraError
+
+    try:
+        return (yield)
+    except MissingExtraError as error:
+        pytest.skip(str(error))

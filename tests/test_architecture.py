@@ -73,13 +73,22 @@ def test_importing_loads_nothing_heavy(module):
     assert not HEAVY & set(python(f"import sys, {module}; print(*sys.modules)").split())
 
 
+def modules_of(package):
+    """But for those that need an extra which is not installed."""
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        try:
+            if not found.name.endswith("__main__"):
+                yield import_module(found.name)
+        except ModuleNotFoundError as error:
+            if error.name not in ("torch", "vowpalwabbit"):
+                raise
+
+
 def test_kernels_call_only_kernels_of_their_own_file():
     kernels = [
         value.py_func
-        for package in (fbgym, fbgym_agents)
-        for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
-        if not found.name.endswith("__main__")
-        for value in vars(import_module(found.name)).values()
+        for module in (*modules_of(fbgym), *modules_of(fbgym_agents))
+        for value in vars(module).values()
         if is_jitted(value)
     ]
     assert len(kernels) > 20

@@ -49,7 +49,7 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # a redirected one may lack signs such as ≈
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # end the runs too
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, it ends the runs too
     logging.basicConfig(format="%(message)s")
     logging.getLogger("fbgym.notes").disabled = True  # they are printed beside the scores
     try:

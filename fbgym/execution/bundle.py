@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from importlib import abc, import_module, machinery, util
+from itertools import filterfalse
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -21,7 +22,7 @@ import cloudpickle
 import gymnasium as gym
 
 from fbgym.errors import SettingError
-from fbgym.execution.inputs import source_digest
+from fbgym.execution.inputs import EVERY_VARIABLE, MACHINE_VARIABLES, source_digest
 from fbgym.execution.packages import find_source, is_library, is_library_file
 from fbgym.execution.runner import Plan
 from fbgym.execution.snapshot import REGISTRY, Place, Snapshot
@@ -50,8 +51,10 @@ class Bundle:
             os.chdir(self.folder)
         sys.path[:0], sys.argv = self.search_path, self.arguments
         for name, value in self.variables.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
+            if value is not None:
+                os.environ[name] = value
+            elif name in os.environ:
+                del os.environ[name]
         sys.meta_path.insert(0, _Finder(self.sources))
         plan: Plan = pickle.loads(self.plan)
         here, loaded = Snapshot(), {}
@@ -87,6 +90,8 @@ def pack(plan: Plan, modules: Collection[str], variables: Collection[str]) -> Bu
         if not is_library(name) and (path := find_source(name))
         if path.suffix == ".py" and path.is_file() and not is_library_file(str(path))
     }
+    if EVERY_VARIABLE in variables:
+        variables = {*variables, *filterfalse(MACHINE_VARIABLES.match, os.environ)}
     places = [place for place in snapshot.digests if place[0] != REGISTRY]
     pickles = {id(value): _pickled(value) for value in map(snapshot.values.get, places)}
     try:

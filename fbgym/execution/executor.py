@@ -12,16 +12,18 @@ from fbgym.errors import DataError, FbgymError, SettingError
 from fbgym.execution.forked import ForkedWorkers
 from fbgym.execution.identity import Identities
 from fbgym.execution.inputs import Present
-from fbgym.execution.jobs import Failure, Job, Run
+from fbgym.execution.jobs import AgentConfig, Failure, Job, Run
 from fbgym.execution.processes import can_fork
 from fbgym.execution.runner import Order, Plan, Reply, Request, TaskFacts
 from fbgym.execution.store import Store
 from fbgym.files import PathLike
-from fbgym.loading import forget_files
+from fbgym.loading import Loaded, forget_files, loaded_with
 from fbgym.registry import agent_class, check_params, is_built_in
 
 if TYPE_CHECKING:
     from fbgym.execution.remote import SpawnedWorkers
+
+_ANY = AgentConfig("random")  # stands in where only the environment is to be checked
 
 
 class Executor:
@@ -70,17 +72,34 @@ class Executor:
 
         With `check`, each environment and built-in agent is made once before any run is played.
         """
+        loaded, done = _loaded(jobs), dict[int, Run | Failure]()
+        for modules, positions in _by_modules(loaded).items():
+            if modules:
+                modules.activate()
+            own = [jobs[at] for at in positions], [loaded[at] for at in positions]
+            done.update(zip(positions, self._run(*own, on_done, check), strict=True))
+        return [done[position] for position in range(len(jobs))]
+
+    def _run(
+        self,
+        jobs: Sequence[Job],
+        loaded: Sequence[Job],
+        on_done: Callable[[Run | Failure], None],
+        check: bool,
+    ) -> list[Run | Failure]:
         store = None if self._folder is None else Store(self._folder)
         identities, present = Identities(self._folder), Present()
         records_inputs = store is not None or self._client is not None
-        orders = [identities.order(job) if records_inputs else Order(job) for job in _loaded(jobs)]
+        orders = [identities.order(job) if records_inputs else Order(job) for job in loaded]
         plan = Plan(orders, self._time_limit, records_inputs)
         done: dict[int, Run | Failure] = {}
         with ExitStack() as stack:
             workers = stack.enter_context(closing(self._local_workers(plan)))
             facts = _facts_of_tasks(workers, jobs) if records_inputs or check else {}
             for position, (job, *_) in enumerate(orders):
-                known = None if store is None or identities.doubt(job) else facts.get(id(job.task))
+                known = (
+                    None if store is None or identities.why_unsure(job) else facts.get(id(job.task))
+                )
                 if store and known and (run := store.get(identities.key(job, known), present)):
                     done[position] = _as_given(replace(run, metric=known.metric), job)
                     on_done(done[position])
@@ -100,7 +119,7 @@ class Executor:
                     _check_same_data(job, known, reply.facts)
                     if store:
                         inputs = present.as_held_here(reply.inputs)
-                        inputs.unknown = inputs.unknown or identities.doubt(job)
+                        inputs.unknown = inputs.unknown or identities.why_unsure(job)
                         self._warn_once(job, inputs.unknown)
                         outcome = store.put(identities.key(job, known), outcome, inputs)
                 done[position] = _as_given(outcome, job) if isinstance(outcome, Run) else outcome
@@ -109,6 +128,8 @@ class Executor:
 
     def check(self, jobs: Sequence[Job]) -> None:
         """Make the checks of `run` alone, for jobs that are to be run much later."""
+        _loaded(jobs)
+        jobs = [job if is_built_in(job.config.agent) else replace(job, config=_ANY) for job in jobs]
         plan = Plan([Order(job) for job in _loaded(jobs)], self._time_limit, records_inputs=False)
         with closing(self._local_workers(plan)) as workers:
             _facts_of_tasks(workers, jobs)
@@ -121,13 +142,13 @@ class Executor:
 
         return SpawnedWorkers(plan, self._n_workers)
 
-    def _warn_once(self, job: Job, doubt: str | None) -> None:
-        if doubt and job.config.label not in self._warned:
+    def _warn_once(self, job: Job, reason: str | None) -> None:
+        if reason and job.config.label not in self._warned:
             self._warned.add(job.config.label)
             logging.getLogger(__name__).warning(
                 "A run of %s %s. It is stored, but will be played again next time.",
                 job.config.label,
-                doubt,
+                reason,
             )
 
 
@@ -144,6 +165,17 @@ def _loaded(jobs: Sequence[Job]) -> list[Job]:
         check_params(config.agent, config.params)
         configs[key] = replace(config, agent=agent_class(config.agent))
     return [replace(job, config=configs[id(job.config)]) for job in jobs]
+
+
+def _by_modules(jobs: Sequence[Job]) -> dict[Loaded | None, list[int]]:
+    """The jobs' positions. Agents that have their own copies of modules take turns."""
+    configs = {id(job.config): job.config for job in jobs}
+    modules = {key: loaded_with(config.agent) for key, config in configs.items()}
+    first = next(filter(None, modules.values()), None)
+    groups: dict[Loaded | None, list[int]] = {first: []}
+    for position, job in enumerate(jobs):
+        groups.setdefault(modules[id(job.config)] or first, []).append(position)
+    return groups
 
 
 def _replies(

@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection, wait
 
+from fbgym.execution.inherited import Inherited
 from fbgym.execution.jobs import Job
 from fbgym.execution.processes import Child, send
 from fbgym.execution.runner import Plan, Reply, Request, Runner, TaskFacts
@@ -27,6 +28,7 @@ class ForkedWorkers:
     def __init__(self, plan: Plan, n_workers: int) -> None:
         self._plan, self._n_workers = plan, n_workers
         self._hosts: list[_Host] = []
+        self._inherited = Inherited()
 
     def replies(self, requests: Iterable[Request]) -> Generator[tuple[Request, Reply]]:
         """Each request with its reply, as it ends."""
@@ -63,15 +65,16 @@ class ForkedWorkers:
             self._hosts.remove(idle[0])
             idle[0].end()
         _warmth.load()
-        self._hosts.append(_Host(self._plan, job))
+        self._inherited.before_fork()
+        self._hosts.append(_Host(self._plan, job, self._inherited))
         return self._hosts[-1]
 
 
 class _Host:
     """The caller's side of a host. The time limit is for the environment, then for each run."""
 
-    def __init__(self, plan: Plan, job: Job) -> None:
-        self.child = Child(partial(_serve, plan), leader=True)
+    def __init__(self, plan: Plan, job: Job, inherited: Inherited) -> None:
+        self.child = Child(partial(_serve, plan, inherited), leader=True)
         self.request: Request | None = None
         self.is_alive = True
         self._plan, self._job = plan, job
@@ -125,14 +128,21 @@ class _Host:
         return Reply(job.failure(f"{'it' if self._facts else 'making the environment'} {cause}"))
 
 
-def _serve(plan: Plan, caller: Connection) -> None:
-    runner, request = Runner(plan), caller.recv()
-    send(caller, made := runner.make(request))
+def _serve(plan: Plan, inherited: Inherited, caller: Connection) -> None:
+    def play(host: Connection) -> None:
+        with inherited.taken_over():
+            reply = runner.reply(request)
+        send(host, reply)
+
+    with inherited.taken_over():
+        runner, request = Runner(plan), caller.recv()
+        made = runner.make(request)
+    send(caller, made)
     warmth = Warmth()
     with suppress(EOFError, BrokenPipeError):  # the caller is gone
         while made.facts:
             warmth.load()
-            run = Child(lambda host: send(host, runner.reply(request)))  # noqa: B023
+            run = Child(play)
             try:
                 reply: Reply = run.connection.recv()
             except (EOFError, OSError):

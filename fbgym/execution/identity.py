@@ -34,7 +34,7 @@ class Identities:
         parts = sys.version_info[:2], task.digest, facts.fingerprint, agent.digest, job.seed
         return content_key([repr(parts).encode()])[:32]
 
-    def doubt(self, job: Job) -> str | None:
+    def why_unsure(self, job: Job) -> str | None:
         """Why a stored run with this job's key might still be another's."""
         task, agent = self._of(job)
         kinds = " and ".join(sorted(task.opaque | agent.opaque))
@@ -55,5 +55,15 @@ class Identities:
         # A module's text counts too: importing it may do more than define things.
         modules = {module for module, _ in snapshot.values} - {"__main__", REGISTRY}
         texts = [source_digest(module) for module in sorted(modules) if not is_library(module)]
-        digest = content_key(part.encode() for part in (snapshot.digest, *texts))
+        digest = content_key(part.encode() for part in (snapshot.digest, *texts, *_library_state()))
         return _Identity(digest, named_paths(snapshot, self._store), snapshot.opaque)
+
+
+def _library_state() -> list[str]:
+    """What a script may have set in a library, where that differs from the default."""
+    torch = sys.modules.get("torch")
+    return (
+        [str(torch.get_default_dtype())]
+        if torch and torch.get_default_dtype() != torch.float32
+        else []
+    )

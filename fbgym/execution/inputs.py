@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -14,10 +15,16 @@ from fbgym.datasets.cache import content_key
 from fbgym.execution.packages import find_source, is_library, library_versions, source_text
 from fbgym.execution.snapshot import Snapshot
 
-# A "listing" is the names in a folder, and a "folder" is every file below it.
-Kind: TypeAlias = Literal["file", "listing", "folder", "variable", "module", "library"]
+# A "presence" is only whether a file exists, a "listing" is the names in a folder, and a "folder"
+# is every file below it. A "module" counts by its state if the caller holds it, or by its text.
+Kind: TypeAlias = Literal["file", "presence", "listing", "folder", "variable", "module", "library"]
 
 ABSENT = "absent"
+EVERY_VARIABLE = "="  # no variable has this name: it stands for the list of their names
+# These choose threads and devices. Each run has one thread, whatever they say.
+MACHINE_VARIABLES = re.compile(
+    r"(OMP|KMP|MKL|OPENBLAS|BLIS|VECLIB|NUMEXPR|LOKY)_|.*_VISIBLE_DEVICES$"
+)
 _MOST_HASHED_BYTES = 1 << 29  # of a file or a folder; more counts by sizes and times of change
 _MOST_FILES = 100_000
 
@@ -65,6 +72,12 @@ def digest_of(kind: Kind, name: str) -> str:
         match kind:
             case "file":
                 return _file_digest(Path(name))
+            case "presence":
+                return "present" if Path(name).exists() else ABSENT
+            case "variable" if name == EVERY_VARIABLE:
+                return _short(
+                    *map(os.fsencode, sorted(filterfalse(MACHINE_VARIABLES.match, os.environ)))
+                )
             case "listing":
                 return _short(*sorted(os.fsencode(each.name) for each in _children(Path(name))))
             case "folder":
@@ -127,7 +140,7 @@ def _file_digest(path: Path, hashed: bool = True) -> str:
 
 
 def _folder_digest(folder: Path) -> str:
-    files = sorted(islice(_files_below(folder), _MOST_FILES + 1))
+    files = sorted(islice(files_below(folder), _MOST_FILES + 1))
     if len(files) > _MOST_FILES:
         return os.urandom(8).hex()  # too many to check, so it never matches
     hashed = sum(file.stat().st_size for file in files) <= _MOST_HASHED_BYTES
@@ -137,12 +150,12 @@ def _folder_digest(folder: Path) -> str:
     return _short(*map(os.fsencode, lines))
 
 
-def _files_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
     for path in _children(folder):
         if path.is_file():
             yield path
         elif path.is_dir():
-            yield from _files_below(path)
+            yield from files_below(path)
 
 
 def _children(folder: Path) -> list[Path]:

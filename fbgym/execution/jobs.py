@@ -40,7 +40,7 @@ class Task:
         object.__setattr__(self, "env_id", self.env_id.removeprefix("fbgym:"))
         module, _, name = self.env_id.rpartition(":")
         if module:
-            load_module(module)
+            load_module(module, shared=True)
         if name not in gym.registry:
             checks.known("environment", name, CATALOG)
         object.__setattr__(self, "spec", gym.spec(name))
@@ -52,7 +52,8 @@ class Task:
         """The environment, and whether it is a simulated world that follows the seed. It does,
         through any wrapper, unless the arguments or the registration fix `world_seed`."""
         arguments = dict(self.env_kwargs)
-        passed = "world_seed" in self.entry_parameters().keys() - {*self.spec.kwargs, *arguments}
+        fixed = {**getattr(self.spec.entry_point, "keywords", {}), **self.spec.kwargs, **arguments}
+        passed = "world_seed" in self.entry_parameters() and fixed.get("world_seed") is None
         if passed:
             arguments["world_seed"] = seed
         with default_world(seed) as built:

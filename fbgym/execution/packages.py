@@ -45,7 +45,12 @@ def is_library_file(path: str) -> bool:
 
 
 def loaded_libraries() -> set[str]:
-    tops = {top_level(name) for name in list(sys.modules)}
+    """Not those such as `_cyutility`, which several libraries hold and put at the top level."""
+    specs = {
+        name: getattr(each, "__dict__", {}).get("__spec__")
+        for name, each in sys.modules.copy().items()
+    }
+    tops = {top_level(name) for name, spec in specs.items() if spec and spec.name == name}
     return {top for top in tops if not is_standard(top) and is_library(top)}
 
 

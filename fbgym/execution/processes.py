@@ -1,6 +1,7 @@
 """Forking child processes, and ending them together with all that they started."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import sys
@@ -36,11 +37,18 @@ def can_fork() -> bool:
     """Whether a copy of this process would work."""
     if not hasattr(os, "fork") or any(name in sys.modules for name in HANGS_AFTER_FORK):
         return False
+    if multiprocessing.active_children():  # a pool's, which a copy would wait for in vain
+        return False
     if (torch := sys.modules.get("torch")) and torch.cuda.device_count():
         return False
     with suppress(KeyError, ValueError):  # until numba has run something in parallel
         return bool(sys.modules["numba"].threading_layer() != "omp")
     return True
+
+
+def open_files() -> list[Any]:
+    """Each has a `path`, `fd`, `position` and `mode`. Only Linux tells all of those."""
+    return psutil.Process().open_files() if sys.platform == "linux" else []
 
 
 class Child:

@@ -15,7 +15,16 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from fbgym.execution.inputs import ABSENT, Inputs, Kind, digest_of, source_digest
+from fbgym.execution.inputs import (
+    ABSENT,
+    EVERY_VARIABLE,
+    MACHINE_VARIABLES,
+    Inputs,
+    Kind,
+    digest_of,
+    files_below,
+    source_digest,
+)
 from fbgym.execution.packages import (
     OURS,
     is_library,
@@ -25,15 +34,15 @@ from fbgym.execution.packages import (
     loaded_libraries,
     top_level,
 )
+from fbgym.execution.processes import open_files
 from fbgym.files import cache_folder
 from fbgym.loading import FILE_MODULE
 
 # What these read decides no score. The public data sets are covered by the task's fingerprint.
 _IGNORED_READERS = re.compile(
     r"fbgym\.(datasets|files|jit)|numba|llvmlite|threadpoolctl|psutil|tqdm|joblib\..*context"
-    r"|linecache|inspect|platform|ctypes|importlib\.metadata|zipimport|tempfile"
+    r"|traceback|warnings|inspect|platform|ctypes|importlib\.metadata|zipimport|tempfile"
 )
-_MACHINE_VARIABLES = re.compile(r".*(_THREADS|_VISIBLE_DEVICES)$|(OMP|KMP|MKL|OPENBLAS|LOKY)_")
 _READS_VARIABLES_FOR_OTHERS = ("os", "collections.abc", "_collections_abc", "copy", __name__)
 _UNSEEN = {
     **dict.fromkeys(
@@ -42,6 +51,7 @@ _UNSEEN = {
     ),
     "socket.connect": "opens a connection",
 }
+_NATIVE_READERS = ("pandas", "polars", "pyarrow", "xgboost")
 _IMPORT_SYSTEM = "importlib._bootstrap"
 
 
@@ -51,14 +61,18 @@ class Recorder:
         self._home = Path.cwd()
         self._ignored_places = ("/proc/", "/sys/", "/dev/", f"{cache_folder().absolute()}{os.sep}")
         self._opened: set[str] = set()  # files that were seen to be read, and not only named
-        self._written: set[Path] = set()
+        self._checked: set[str] = set()  # those whose status was asked for
+        self._replaced: set[Path] = set()
+        self._appended = {Path(file.path) for file in open_files() if file.mode in ("w", "a")}
         self._stamps: dict[str, tuple[int, int] | None] = {}
         self._imported: set[str] = set()
         self._loaded_before = set(sys.modules)
         self._local = threading.local()
         sys.addaudithook(self._on_event)
         self._watch(os, "stat", self._on_stat)
+        self._watch(os.path, "expanduser", self._on_expanded_path)
         self._watch(type(os.environ), "__getitem__", self._on_variable)
+        self._watch(type(os.environ), "__iter__", self._on_variable)
         # Libraries import from within functions that are called every round.
         libraries = frozenset(name for name in sys.modules if is_library(name))
         self._watch(builtins, "__import__", self._on_import_statement, libraries)
@@ -73,19 +87,34 @@ class Recorder:
         """All that was read so far."""
         with self._unwatched():
             found, unknown = self._inputs.found, self._inputs.unknown
+            self._leave_out_outputs()
             for name, stamp in self._stamps.items():
                 if name in found["file"] and stamp != _stamp(self._home / name):
                     unknown = f"read {name}, which changed while it ran"
-            # In a folder that the run writes to, such as one for logs, only what it read counts.
-            written = {folder for path in self._written for folder in path.parents}
-            for name in list(found.get("folder", ())):
-                if self._home / name in written:
-                    del found["folder"][name]
             modules = self._imported | (set(sys.modules) - self._loaded_before)
             found["module"] = {name: source_digest(name) for name in filter(_is_users, modules)}
             versions = library_versions(loaded_libraries())
             found["library"] = {name: version or ABSENT for name, version in versions.items()}
             return Inputs(found, unknown)
+
+    def _leave_out_outputs(self) -> None:
+        """An output is no input, unless the run also reads what was there before."""
+        found, outputs = self._inputs.found, self._replaced | self._appended
+        for name, digest in list(found.get("file", {}).items()):
+            if self._home / name in outputs and name not in self._opened:
+                del found["file"][name]
+                if name in self._checked and (self._home / name).is_file():  # as a checkpoint is
+                    found.setdefault("presence", {})[name] = (
+                        digest if digest == ABSENT else "present"
+                    )
+        # A folder with outputs counts by its other kinds of file, as each seed may write its own.
+        for name in list(found.get("folder", ())):
+            kinds = {path.suffix for path in outputs if path.is_relative_to(self._home / name)}
+            if kinds:
+                del found["folder"][name]
+                for path in files_below(self._home / name):
+                    if path.suffix not in kinds:
+                        self._add("file", Path(name) / path.relative_to(self._home / name))
 
     def _add(self, kind: Kind, given: Any) -> str | None:
         """Note a path under the name that finds it from the first working folder."""
@@ -97,7 +126,7 @@ class Recorder:
         if is_library_file(str(absolute)) or str(absolute).startswith(self._ignored_places):
             return None
         digests = self._inputs.found.setdefault(kind, {})
-        if name not in digests and absolute not in self._written:
+        if name not in digests and absolute not in self._replaced:
             if kind == "file":
                 self._stamps[name] = _stamp(path)
             digests[name] = digest_of(kind, name)
@@ -108,7 +137,9 @@ class Recorder:
             self._tell(self._on_access, event, *arguments)
 
     def _on_access(self, reader: str, event: str, path: Any = ".", *details: Any) -> None:
-        if reader == _IMPORT_SYSTEM:
+        if event == "pickle.find_class":
+            self._imported.add(path)
+        elif reader == _IMPORT_SYSTEM:
             if event == "open" and str(path).endswith((".py", ".pyc")):  # perhaps by its path
                 with suppress(ValueError):
                     path = util.source_from_cache(path)
@@ -125,28 +156,34 @@ class Recorder:
             self._on_write(path, replaces=bool(details[1] & (os.O_TRUNC | os.O_EXCL)))
         elif name := self._add("file", path):
             self._opened.add(name)
+            journal = f"{name}-wal"  # where SQLite may hold the latest changes
+            if event == "sqlite3.connect":
+                self._opened.add(journal)
+                self._inputs.found["file"].setdefault(journal, digest_of("file", journal))
 
     def _on_write(self, given: Any, replaces: bool) -> None:
-        """An output is no input, unless the run also reads what was there before."""
-        if isinstance(given, int):
-            return
-        path = Path(os.fsdecode(given)).absolute()
-        self._written.add(path if replaces else path / "appended")
-        files = self._inputs.found.get("file", {})
-        for name in [name for name in files if name not in self._opened]:
-            if self._home / name == path:
-                del files[name]
+        if not isinstance(given, int):
+            (self._replaced if replaces else self._appended).add(
+                Path(os.fsdecode(given)).absolute()
+            )
 
     def _on_stat(self, reader: str, path: Any = None, *_: Any) -> None:
-        if reader != _IMPORT_SYSTEM:
-            self._add("file", path)
+        if reader != _IMPORT_SYSTEM and (name := self._add("file", path)):
+            self._checked.add(name)
 
-    def _on_variable(self, reader: str, _: Any, name: Any) -> None:
+    def _on_expanded_path(self, reader: str, path: Any) -> None:
+        """Such libraries expand ~ in each path that they go on to open in compiled code."""
+        if top_level(reader) in _NATIVE_READERS:
+            path = Path(os.fsdecode(path)).expanduser()
+            if not self._home.is_relative_to(path.absolute()):
+                self._add("folder" if path.is_dir() else "file", path)
+
+    def _on_variable(self, reader: str, _: Any, name: Any = EVERY_VARIABLE) -> None:
         frames = (module for module, _ in _callers() if module not in _READS_VARIABLES_FOR_OTHERS)
         asker = next(frames, "")
         expands_a_path = asker.endswith("path") and name not in ("HOME", "USERPROFILE")
         is_wanted = expands_a_path or not is_standard(asker)
-        if is_wanted and isinstance(name, str) and not _MACHINE_VARIABLES.match(name):
+        if is_wanted and isinstance(name, str) and not MACHINE_VARIABLES.match(name):
             variables = self._inputs.found.setdefault("variable", {})
             variables.setdefault(name, digest_of("variable", name))
 
@@ -175,7 +212,11 @@ class Recorder:
         original = getattr(owner, name)
 
         def watched(*arguments: Any, **keywords: Any) -> Any:
-            if arguments and arguments[0] not in skipped and keywords.get("dir_fd") is None:
+            if (
+                arguments
+                and not (skipped and arguments[0] in skipped)
+                and keywords.get("dir_fd") is None
+            ):
                 self._tell(listener, *arguments)
             return original(*arguments, **keywords)
 
@@ -199,7 +240,15 @@ class Recorder:
             self._local.busy = False
 
 
-_EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "sqlite3.connect", *_UNSEEN}
+_EVENTS = {
+    "open",
+    "os.listdir",
+    "os.scandir",
+    "os.mkdir",
+    "sqlite3.connect",
+    "pickle.find_class",
+    *_UNSEEN,
+}
 
 
 def _reader(imports: bool) -> str | None:

@@ -83,7 +83,11 @@ class SpawnedWorkers:
         modules, libraries = reply.inputs.found["module"], reply.inputs.found["library"]
         modules |= {name: bundle.source_digests[name] for name in {*modules} & {*bundle.sources}}
         for kind, name, theirs in list(reply.inputs):
-            ours = theirs if kind in ("module", "variable") else self._present.digest(kind, name)
+            ours = (
+                theirs
+                if kind in ("module", "presence", "variable")
+                else self._present.digest(kind, name)
+            )
             if kind == "library" and ours == ABSENT:
                 del libraries[name]
             elif ours != theirs:

@@ -3,7 +3,6 @@
 import inspect
 import logging
 import os
-import random
 import sys
 import traceback
 from array import array
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fbgym.envs.env import InvalidActionError
@@ -22,6 +20,7 @@ from fbgym.envs.source import Metric
 from fbgym.errors import FbgymError, SettingError
 from fbgym.execution.inputs import Inputs
 from fbgym.execution.jobs import Failure, Job, Run, Task
+from fbgym.execution.libraries import preparations, prepare_loaded
 from fbgym.execution.loop import play, stored_actions
 from fbgym.execution.processes import ONE_THREAD
 from fbgym.execution.recorder import Recorder
@@ -29,7 +28,7 @@ from fbgym.execution.settings import plain
 from fbgym.execution.warmup import Stopwatch, Warmth
 from fbgym.loading import forget_files
 from fbgym.registry import agent_class, agent_parameters
-from fbgym.seeding import agent_stream, stable_stream
+from fbgym.seeding import agent_stream
 
 
 class Order(NamedTuple):
@@ -84,7 +83,7 @@ class Runner:
     def make(self, request: Request) -> Reply:
         """Make the environment. The reply has an outcome only if that failed."""
         job, paths, _ = self._plan.orders[request.position]
-        _seed_global_generators(0)
+        prepare_loaded(0)
         if self._recorder:
             self._recorder.count_as_read(paths)
         try:
@@ -102,12 +101,17 @@ class Runner:
 
     def reply(self, request: Request) -> Reply:
         job, _, paths = self._plan.orders[request.position]
-        _seed_global_generators(job.seed)
         if self._recorder:
             self._recorder.count_as_read(paths)
         outcome = None if request.stage == "make the environment" else self._attempt(job, request)
         warmth = Warmth.here(self._known_modules)
         return self._with_inputs(Reply(outcome, self._facts, warmth=warmth))
+
+    def _world_notes(self, job: Job) -> tuple[str, ...]:
+        world = self._settings.get("world_seed")
+        if world is None or self._facts.follows_seed or "world_seed" in job.task.env_kwargs:
+            return ()
+        return (f"Every seed plays world {world}, so no interval covers other worlds.",)
 
     def _with_inputs(self, reply: Reply) -> Reply:
         return replace(reply, inputs=self._recorder.finish() if self._recorder else None)
@@ -115,7 +119,7 @@ class Runner:
     def _attempt(self, job: Job, request: Request) -> Run | Failure | None:
         source, config = source_of(self._env), job.config
         given = plain(config.params)  # before the agent can change them
-        agent, actions, stopwatch = None, array("H"), Stopwatch()
+        agent, actions, stopwatch = None, array("H"), Stopwatch(preparations(job.seed))
         try:
             agent = agent_class(config.agent)(
                 source.problem, agent_stream(job.seed), **config.params
@@ -146,7 +150,7 @@ class Runner:
             windows=tally.windows(),
             groups=tally.groups(),
             real_log=source.real_log,
-            notes=source.notes,
+            notes=source.notes + self._world_notes(job),
         )
 
 
@@ -161,15 +165,6 @@ def _env_settings(task: Task, env: gym.Env[Any, Any]) -> dict[str, Any]:
 
 def _defaults(parameters: Iterable[inspect.Parameter]) -> dict[str, Any]:
     return {each.name: each.default for each in parameters if each.default is not each.empty}
-
-
-def _seed_global_generators(seed: int) -> None:
-    """A fork copies their state, which would give every seed the same draws."""
-    number = int(stable_stream(seed, "global generators").randint(2**31))
-    random.seed(number)
-    np.random.seed(number)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(number)
 
 
 def _trace(error: BaseException) -> str:

@@ -11,6 +11,7 @@ import hashlib
 import io
 import os
 import random
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -54,7 +55,7 @@ _BOOKKEEPING = frozenset(
         "_abc_impl",
     ]
 )
-_READS_ANY_GLOBAL = {"globals", "eval", "exec", "modules"}
+_READS_ANY_GLOBAL = {"globals", "eval", "exec"}
 _READS_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 _LONGEST_PATH = 4096
 
@@ -140,7 +141,7 @@ class Snapshot:
             constants = _constants(module, {name: names[name] for name in used})
             return f"{module}.{code.co_qualname} {constants}", () if is_all_library else closure
         mentioned = set(_names_in(code))
-        if mentioned & _READS_ANY_GLOBAL:
+        if _READS_ANY_GLOBAL & {*_globals_read(code)} or mentioned >= {"sys", "modules"}:
             used = [name for name in names if name not in _BOOKKEEPING]
         held = {name: names[name] for name in used}
         if module != "__main__" and getattr(sys.modules.get(module), "__dict__", None) is names:
@@ -181,11 +182,12 @@ class Snapshot:
             return kind.__name__, [value.__func__]
         if isinstance(value, functools.cached_property):
             return kind.__name__, [value.func]
-        if "__wrapped__" in getattr(value, "__dict__", ()) and not self._follows(kind.__module__):
+        is_wrapper = "__wrapped__" in getattr(value, "__dict__", ())
+        if is_wrapper and not (self._follows(kind.__module__) or kind is functools.partial):
             return self._decorated(value)
         try:  # whatever pickle would save of it
-            if hasattr(kind, "detach") and hasattr(kind, "numpy"):  # a tensor's has its address
-                return "tensor", [value.detach().cpu().numpy()]
+            if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+                return _tensor_parts(torch, value.detach().cpu())  # its pickle has its address
             reducer = copyreg.dispatch_table.get(kind)
             saved = reducer(value) if reducer else value.__reduce_ex__(4)
         except Exception:
@@ -231,6 +233,14 @@ class Snapshot:
 
 def _hash(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _tensor_parts(torch: Any, tensor: Any) -> tuple[str, Iterable[Any]]:
+    kind = f"tensor {tensor.dtype} {tensor.shape} {tensor.layout}"
+    if tensor.layout != torch.strided:
+        entries = tensor.to_sparse_coo().coalesce()
+        return kind, [entries.indices(), entries.values()]
+    return kind, [tensor.flatten().contiguous().view(torch.uint8).numpy()]
 
 
 def _constants(module: str, names: Mapping[str, Any]) -> list[tuple[str, Any]]:
@@ -281,4 +291,6 @@ def _names_in(code: CodeType) -> Iterator[str]:
 @functools.lru_cache(maxsize=4096)
 def _globals_read(code: CodeType) -> list[str]:
     steps = (step for each in _nested(code) for step in dis.get_instructions(each))
-    return sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
+    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    texts = (text for each in _nested(code) for text in each.co_consts if isinstance(text, str))
+    return sorted(names | {*re.findall(r"@(\w+)", " ".join(texts))})  # as in pandas' `query`

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -15,12 +15,14 @@ from fbgym.execution.processes import HANGS_AFTER_FORK
 class Stopwatch:
     """Elapsed time, less that spent importing modules or in numba's compiler.
 
-    It hooks the import system for good, so it is only for a process that ends with its run.
+    It hooks the import system for good, so it is only for a process that ends with its run. Each
+    of `on_load` is called with its module once that is loaded, which may be at once.
     """
 
-    def __init__(self) -> None:
-        self._depth, self._hears_numba = 0, False
-        self._listen_to_numba()
+    def __init__(self, on_load: Mapping[str, Callable[[Any], None]]) -> None:
+        self._depth = 0
+        self._waiting = {**on_load, "numba.core.event": self._listen_to_numba}
+        self._tell_of_loads()
         machinery: Any = sys.modules["importlib._bootstrap"]
         find_and_load = machinery._find_and_load
 
@@ -30,7 +32,7 @@ class Stopwatch:
                 return find_and_load(*arguments)
             finally:
                 if self._depth == 1:
-                    self._listen_to_numba()
+                    self._tell_of_loads()
                 self.resume()
 
         machinery._find_and_load = timed_import
@@ -50,12 +52,13 @@ class Stopwatch:
         if self._depth == 0:
             self._since = time.perf_counter()
 
-    def _listen_to_numba(self) -> None:
-        events: Any = sys.modules.get("numba.core.event")
-        if events and not self._hears_numba:
-            self._hears_numba = True
-            methods = {"on_start": lambda *_: self.pause(), "on_end": lambda *_: self.resume()}
-            events.register("numba:compiler_lock", type("Pause", (events.Listener,), methods)())
+    def _tell_of_loads(self) -> None:
+        for name in self._waiting.keys() & sys.modules.keys():
+            self._waiting.pop(name)(sys.modules[name])
+
+    def _listen_to_numba(self, events: Any) -> None:
+        methods = {"on_start": lambda *_: self.pause(), "on_end": lambda *_: self.resume()}
+        events.register("numba:compiler_lock", type("Pause", (events.Listener,), methods)())
 
 
 @dataclass

@@ -4,6 +4,7 @@ The best of many single runs is mostly the luckiest. So a search on one seed onl
 which then meet the agent's defaults on further seeds.
 """
 
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,7 @@ from fbgym.experiments.search import RANDOM_TRIALS, Search
 from fbgym.experiments.search import search_space as search_space
 from fbgym.experiments.tuned import tuning_task
 from fbgym.files import PathLike
-from fbgym.registry import AgentSpec
+from fbgym.registry import AgentSpec, agent_class
 
 TRIALS = 18  # settings, of one run each
 FINALISTS = 4  # the defaults and the best three others
@@ -79,8 +80,12 @@ def tune_all(
 
     A search depends only on its earlier results, so with a store it resumes by replaying them.
     """
+    if not configs:
+        return []
     checks.count("trials", trials, most=10_000)
     checks.count("The tuning seed", seed, least=TUNING_SEED)
+    # A file that is edited meanwhile must not change the agent halfway.
+    configs = [replace(config, agent=agent_class(config.agent)) for config in configs]
     searches = [Search(config, seed) for config in configs]
     task = _held_out(task, executor, seed)
     tried: list[list[_Candidate]] = [[] for _ in configs]
@@ -102,6 +107,7 @@ def tune_all(
         for search, own in zip(searches, tried, strict=True):
             for number in range(len(own) - size, len(own)):
                 search.tell(number, own[number].loss)
+    _warn_of_fixed_world(task, tried[0][0].outcomes[0], seed)
     finalists = list(map(_finalists, tried))
     play([each for own in finalists for each in own], range(seed + 1, seed + 1 + FINAL_SEEDS))
     return [_result(*each, task, seed) for each in zip(searches, tried, finalists, strict=True)]
@@ -137,6 +143,15 @@ def _held_out(task: Task, executor: Executor, seed: int) -> Task:
         if isinstance(run, Run) and run.env_settings.get("split") == "test":
             return Task(env_id, {**task.env_kwargs, "split": "tune"})
     return task
+
+
+def _warn_of_fixed_world(task: Task, outcome: Run | Failure, seed: int) -> None:
+    world = outcome.env_settings.get("world_seed", seed) if isinstance(outcome, Run) else seed
+    if world != seed:
+        logging.getLogger(__name__).warning(
+            f"{task.env_id} plays world {world} on every seed, so these settings are tuned on the "
+            "world that they will be scored on."
+        )
 
 
 def _finalists(tried: Sequence[_Candidate]) -> list[_Candidate]:

@@ -1,4 +1,3 @@
-import sys
 
 import gymnasium as gym
 import numpy as np
@@ -90,17 +89,6 @@ def test_a_failure_names_its_seed_and_costs_only_its_own_run(fault, options, cau
     assert [failure.seed for failure in caught.value.failures] == UNLUCKY_SEEDS
     assert set(caught.value.table["seed"]) == set(range(4)) - set(UNLUCKY_SEEDS)
     assert bool(caught.value.failures[0].traceback) == (fault == "raise")
-
-
-def test_two_agents_never_share_a_helper_by_its_name(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    for folder in (tmp_path / "one", tmp_path / "two"):
-        folder.mkdir()
-        (folder / "own_knobs.py").write_text("from tests.execution.toys import Fixed")
-        (folder / "agent.py").write_text("from own_knobs import Fixed")
-    fbgym.evaluate(f"{tmp_path}/one/agent.py:Fixed", ENV, 1, env_kwargs=WORLD)
-    with pytest.raises(fbgym.SettingError, match="Rename one"):
-        fbgym.evaluate(f"{tmp_path}/two/agent.py:Fixed", ENV, 1, env_kwargs=WORLD)
 
 
 def test_the_groups_that_an_agent_chose_are_recorded():

@@ -5,6 +5,9 @@ import os
 import random
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 import gymnasium as gym
@@ -196,3 +199,69 @@ def work():
 
     gym.register("Clocked-v0", make)
     assert run_of("mine.py:Mine", env_id="Clocked-v0", env_kwargs={}).seconds == 1
+
+
+def first_slots(*agents):
+    task = Task(ENV, WORLD)
+    runs = Executor().run([Job(task, AgentConfig(agent), 0) for agent in agents])
+    return [run.actions[0] for run in runs]
+
+
+@pytest.mark.parametrize("forks", [True, False])
+def test_importing_one_agent_does_not_change_another(project, request, forks):
+    if not forks:
+        request.getfixturevalue("no_forks")
+    project({"base.py": "W = 1", "plain.py": agent_text("base.W", "import base")})
+    project({"variant.py": agent_text("base.W", "import base\nbase.W = 2")})
+    assert first_slots("variant.py:Mine", "plain.py:Mine") == [2, 1]
+
+
+def test_two_versions_of_a_project_each_get_their_own_modules(project):
+    for version in 1, 2:
+        text = agent_text("lib.W + importlib.import_module('late').W", "import lib")
+        project({f"v{version}/agent.py": text})
+        project({f"v{version}/{name}.py": f"W = {version}" for name in ("lib/__init__", "late")})
+    assert first_slots("v1/agent.py:Mine", "v2/agent.py:Mine") == [2, 4]
+
+
+def test_a_file_that_patches_a_built_in_agent_is_refused(project, monkeypatch):
+    from fbgym_agents import Random
+
+    monkeypatch.setattr(Random, "act", Random.act)
+    project({"mine.py": "from fbgym_agents import Random\nRandom.act = lambda *_: 0"})
+    with pytest.raises(fbgym.SettingError, match="Override it in a subclass"):
+        run_of("mine.py:Random")
+
+
+def test_runs_have_their_own_place_in_the_callers_files_and_their_writes_are_kept(project):
+    project({"slots": "123"})
+    with open("slots", "rb", buffering=0) as slots, open("trace", "w") as trace:  # noqa: PTH123
+
+        class Reader(Fixed):
+            def __init__(self, problem, rng):
+                self.slot = int(slots.read(1))
+                trace.write("read ")
+
+        trace.write("start ")
+        assert first_slots(Reader, Reader) == [1, 1]
+    assert Path("trace").read_text() == "start read read "
+
+
+def test_a_thread_pool_that_the_caller_has_used_works_in_a_run():
+    with ThreadPoolExecutor(1) as pool:
+
+        class Pooled(Fixed):
+            def __init__(self, problem, rng):
+                self.slot = pool.submit(int, "2").result()
+
+        assert Pooled(None, None).slot == run_of(Pooled, time_limit=60).actions[0] == 2
+
+
+def test_a_world_that_a_partial_fixes_is_kept_and_noted():
+    def make(world_seed=0, **arguments):
+        return gym.make(ENV, world_seed=world_seed, **arguments)
+
+    gym.register("Seven-v0", partial(make, world_seed=7))
+    run = run_of(Fixed, env_id="Seven-v0", seed=1)
+    assert run.env_settings["world_seed"] == 7
+    assert "Every seed plays world 7" in run.notes[-1]

@@ -2,8 +2,11 @@
 
 import importlib
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from functools import partial, update_wrapper
 from pathlib import Path
 
 import gymnasium as gym
@@ -30,6 +33,20 @@ ON_DISK = {
     "a dict, read by compiled code": (NATIVE("setting['a'][0]"), "", {"a": ["w"]}, "w", "N"),
     "a folder, read by compiled code": (NATIVE("setting + '/w'"), "", "model", "model/w", "N"),
     "a fixed path, read by compiled code": (NATIVE("'w.bin'"), "", None, "w.bin", "N"),
+    "a computed path, read by compiled code": (
+        "pyarrow.input_stream(f'w{1}').read()",
+        "import pyarrow",
+        None,
+        "w1",
+        "N",
+    ),
+    "a folder that the run also writes to": (
+        "(open(setting + '/log.txt', 'a'), " + NATIVE("setting + '/w'") + ")[1]",
+        "",
+        "model",
+        "model/w",
+        "N",
+    ),
     "a listing": ("len(os.listdir('m' + str(1)))", "", None, "m1/N", ""),
     "a file that appears": ("1 + os.path.exists('flag' + str(len('ab')))", "", None, "flagN", ""),
     "a helper": ("helper.W", "import helper", None, "helper.py", "W = N"),
@@ -84,6 +101,21 @@ IN_MEMORY = {
         "0",
         "",
         lambda held, n: setattr(held.Mine, "act", lambda self, obs: n),
+    ),
+    "a global in a query": (
+        "len(pd.DataFrame({'k': range(5)}).query('k < @W'))",
+        "import pandas as pd",
+        lambda held, n: setattr(held, "W", n),
+    ),
+    "a global in a cached kernel": (
+        "slot()",
+        "from fbgym.jit import kernel\n@kernel\ndef slot():\n    return W",
+        lambda held, n: setattr(held, "W", n),
+    ),
+    "a copy of the environment": (
+        "dict(os.environ).get('FBGYM_TEST' + '_SLOT', 1)",
+        "",
+        lambda held, n: os.environ.update({"FBGYM_TEST_SLOT": "2"} if n == 2 else {}),
     ),
     "an environment variable": (
         "os.getenv('FBGYM_TEST' + '_SLOT', 1)",
@@ -221,3 +253,40 @@ VALUES = st.recursive(
 def test_two_values_have_one_digest_only_if_they_are_written_alike(one, other):
     assert (Snapshot(one).digest == Snapshot(other).digest) == (repr(one) == repr(other))
     assert Snapshot(one).digest == Snapshot(eval(repr(one))).digest
+
+
+def test_a_checkpoint_that_appears_gives_a_new_run(project):
+    slot = f"{READ('setting')} if os.path.exists(setting) else open(setting, 'w').write('1')"
+    project({"mine.py": agent_text(slot)})
+    assert set(run_of("mine.py:Mine", {"setting": "saved"}, store="runs").actions) == {1}
+    project({"saved": "2"})
+    assert set(run_of("mine.py:Mine", {"setting": "saved"}, store="runs").actions) == {2}
+
+
+def test_a_change_that_sqlite_holds_in_its_journal_gives_a_new_run(project):
+    slot = "sqlite3.connect('w.db').execute('select max(w) from t').fetchone()[0]"
+    project({"mine.py": agent_text(slot, "import sqlite3")})
+    with closing(sqlite3.connect("w.db", isolation_level=None)) as database:
+        database.executescript("pragma journal_mode=wal; create table t(w)")
+        for slot in 1, 2:
+            database.execute(f"insert into t values ({slot})")
+            assert set(run_of("mine.py:Mine", store="runs").actions) == {slot}
+
+
+def test_a_partial_that_bears_its_functions_name_counts_by_its_arguments():
+    one, two = (update_wrapper(partial(agent_text, slot), agent_text) for slot in (1, 2))
+    assert Snapshot(one).digest != Snapshot(two).digest
+
+
+def test_a_method_called_eval_does_not_make_every_global_count(project):
+    project({"held.py": agent_text("setting.eval() if setting else 1", "STARTED = 1")})
+    held = importlib.import_module("held")
+    before, held.STARTED = Snapshot(held.Mine).digest, 2
+    assert Snapshot(held.Mine).digest == before
+
+
+def test_a_helper_of_two_agents_is_loaded_again_for_both_after_an_edit(project):
+    project(dict.fromkeys(["a.py", "b.py"], agent_text("helper.W", "import helper")))
+    for slot, order in (1, "ab"), (2, "ba"):
+        project({"helper.py": f"W = {slot}"})
+        assert [run_of(f"{name}.py:Mine").actions[0] for name in order] == [slot, slot]
