@@ -19,6 +19,7 @@ LAYERS = [
     "tables",
     "datasets",
     "envs",
+    "wrappers",
     "execution",
     "experiments",
     "offline",

@@ -1,4 +1,7 @@
-"""The code behind an agent: its file, the files that it imports, and its libraries' versions."""
+"""The files behind an agent and its libraries' versions, as a submission publishes them.
+
+Others can check these without running anything. Stored runs go by `snapshot.py` instead.
+"""
 
 import ast
 import functools

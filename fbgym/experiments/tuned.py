@@ -55,8 +55,9 @@ def _tasks() -> dict[str, dict[str, dict[str, Any]]]:
 
 def tuning_task(env_id: str) -> str:
     """Cold and warm starts reuse their parent's settings."""
-    listing = CATALOG.get(env_id)
-    return (listing and listing.parent) or env_id
+    module, colon, name = env_id.rpartition(":")
+    listing = CATALOG.get(name)
+    return module + colon + ((listing and listing.parent) or name)
 
 
 def tuning_record(agent: AgentSpec, env_id: str) -> dict[str, Any] | None:
