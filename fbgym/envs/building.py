@@ -88,6 +88,11 @@ def _built(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str
     """Arguments that `builder` does not take go to the protocol that makes rounds of its result."""
     function, given = _function(builder), dict(given)
     parameters = source_arguments(function)
+    if reserved := sorted(parameters.keys() & {"render_mode", *_defaults(_adapted)}):
+        raise SettingError(
+            f"Every id takes {reserved[0]}=, so it would never reach the argument of that name of "
+            f"{getattr(function, '__name__', function)}. Rename that argument."
+        )
     if given.get("world_seed", 0) is None:  # it counts as not given
         del given["world_seed"]
     if world := _DEFAULT_WORLD.get():
@@ -113,6 +118,8 @@ def _built(builder: Builder, given: Mapping[str, Any]) -> tuple[Source, dict[str
             f"fbgym.Interactions or fbgym.ClickLog, not a {type(data).__name__}"
         )
     _check_names(rest, parameters, protocol)
+    # A builder's `**kwargs` must not swallow the protocol's arguments, such as `split`.
+    rest |= {name: given[name] for name in _defaults(protocol) if name in given.keys() - parameters}
     if not isinstance(data, Source):
         data = checked_log(data) if isinstance(data, ClickLog) else checked_table(data)
     return protocol(data, **rest), _defaults(protocol) | own | rest

@@ -102,7 +102,8 @@ def suites() -> dict[str, list[str]]:
 
 def tuning_arguments(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments to tune with, for a task that is to be scored with `arguments`."""
-    listing = CATALOG.get(env_id, Listing(env_id, ""))
+    name = env_id.rpartition(":")[2]  # an id may be written `module:Name-v0`
+    listing = CATALOG.get(name, Listing(name, ""))
     halved = {**listing.arguments, **arguments}.get("split") is not None
     return {**arguments, **({"split": "tune"} if halved else {}), **listing.tuning}
 

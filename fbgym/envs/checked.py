@@ -61,7 +61,17 @@ def checked_rounds(
             )
         if problem.clicks and ((block.rewards != 0) & (block.rewards != 1)).any():
             raise DataError("With clicks=True every reward must be 0 or 1")
+        if problem.clicks and block.means is not None:
+            check_probabilities("With clicks=True every mean", block.means)
         yield block
+
+
+def check_probabilities(what: str, values: Floats) -> None:
+    if not 0 <= values.min() <= values.max() <= 1:
+        raise DataError(
+            f"{what} must be a probability from 0 to 1, but they run from {values.min():.3g} "
+            f"to {values.max():.3g}"
+        )
 
 
 def checked_features(features: Any, n_items: int | None = None) -> Floats:

@@ -1,7 +1,7 @@
 """Blocks of rounds, with the outcome of every possible action."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ class Rounds:
     weights: Floats  # (B, C): the round's weight in the score, if this slot is picked
     baselines: Floats  # (B,): their mean estimates a random policy's reward per round
     scored: Bools  # (B,)
-    means: Floats | None = None  # (B, C): expected rewards, where they are known; 0 where padded
+    # (B, C): expected rewards, if they are known. Padding has 0, or the worst mean if that is less.
+    means: Floats | None = None
     user_features: Floats | None = None  # (B, p)
     # Only with slates, where `rewards` are the likes and `baselines` a random slate's mean:
     patience: Ints | None = None  # (B,): the most positions that the user will read
@@ -49,7 +50,10 @@ class Rounds:
         tables = [np.where(items >= 0, each, 0.0) for each in given]
         if not (np.isfinite(tables).all() and (items >= 0).any(axis=1).all()):
             raise DataError("Every round needs a candidate, and every candidate a finite reward")
-        return answered(users, items, tables[0], tables[-1])
+        rounds, worst = answered(users, items, tables[0], tables[-1]), tables[-1].min(axis=1)
+        if items.min() < 0 and worst.min() < 0:  # or picking a padded slot would lower the regret
+            return replace(rounds, means=np.where(items >= 0, tables[-1], worst[:, None]))
+        return rounds
 
     def __len__(self) -> int:
         return len(self.users)
@@ -105,7 +109,7 @@ def logged(
     means: Floats | None = None,
     user_features: Floats | None = None,
 ) -> Rounds:
-    """Rounds that have an answer only for the item `shown`; -2 there means for none.
+    """Logged rounds, where only the reward of the item `shown` is known, or none if that is -2.
 
     An accepted event weighs `weights` and any other 0, except that a padded pick weighs 1,
     so that abstaining cannot raise the click rate.

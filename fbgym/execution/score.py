@@ -17,11 +17,6 @@ def score_of(metric: Metric, totals: Floats) -> Any:
     return metric.score(totals)
 
 
-def is_windowed(metric: Metric, windows: Floats) -> bool:
-    """A replay's curve is by windows of accepted events, if it has a few."""
-    return metric.replayed and len(windows) > 2
-
-
 def tally_of(env: gym.Env[Any, Any]) -> Tally:
     """The episode's totals, as the environment under all wrappers counts them from now on."""
     source_of(env)  # refuses another library's environment

@@ -127,3 +127,74 @@ def test_a_package_registers_tasks_by_entry_points(tmp_path, monkeypatch):
         catalog.register_entry_points()
     assert gym.make("Theirs-v0").unwrapped.problem.horizon == 3
     assert gym.make("TheirsWarm-v0").unwrapped.testing_users.tolist() == [1]
+
+
+def test_an_id_with_its_module_is_tuned_on_the_tuning_half():
+    fbgym.register_env("mine/Halved-v0", table, split="test", tuning={"n_users": 6})
+    found = catalog.tuning_arguments("my.tasks:mine/Halved-v0", {})
+    assert found == {"split": "tune", "n_users": 6}
+
+
+def test_a_builder_that_takes_any_keyword_does_not_swallow_the_split():
+    users, items = np.divmod(np.arange(32), 4)
+    full = replace(table(8), click_users=users, click_items=items)
+    test, tune = (RecommendationEnv(lambda **_: full, split=split) for split in ("test", "tune"))
+    assert sorted([*test.user_ids, *tune.user_ids]) == list("abcdefgh")
+
+
+def test_a_builders_argument_that_every_id_takes_is_refused():
+    with pytest.raises(fbgym.SettingError, match="Every id takes batch_size="):
+        RecommendationEnv(lambda batch_size=256: simulator(), batch_size=2)
+
+
+def test_a_padded_pick_has_the_regret_of_the_worst_candidate_if_all_rewards_are_negative():
+    env = RecommendationEnv(
+        lambda: simulator([0], [[0, 1, -1]], [[-1, -4, 9]], n_candidates=3, horizon=1)
+    )
+    env.reset(seed=0)
+    _, reward, _, _, info = env.step(2)
+    assert (reward, info["regret"], info["baseline"]) == (0, 3, -2.5)
+
+
+def test_click_probabilities_outside_0_and_1_are_refused():
+    doubled = RecommendationEnv(lambda: simulator(click_chances=lambda m: 2 * m), slate_size=2)
+    with pytest.raises(fbgym.DataError, match="click_chances must be a probability"):
+        doubled.reset(seed=0)
+    rounds = fbgym.Rounds.of([0], [[0, 1]], [[0, 1]], [[-0.5, 0.5]])
+    sizes = {"n_users": 1, "item_features": np.eye(2), "n_candidates": 2, "horizon": 1}
+    source = fbgym.Source.simulator(lambda rng: iter([rounds]), clicks=True, **sizes)
+    with pytest.raises(fbgym.DataError, match="every mean must be a probability"):
+        next(source.episode(0))
+
+
+def random_arrivals(n_blocks=1, n_coming=2, evolves=False):
+    def draw(rng):
+        for _ in range(n_blocks):
+            yield fbgym.Rounds.of(rng.randint(n_coming, size=50), [[0, 1]] * 50, rng.rand(50, 2))
+
+    sizes = {"n_users": 2, "item_features": np.eye(2), "n_candidates": 2, "horizon": 50}
+    return fbgym.Source.simulator(draw, evolves=evolves, **sizes)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_simulator_that_stops_at_its_horizon_has_cold_and_warm_starts(seed):
+    cold, warm = (
+        rounds_of(RecommendationEnv(random_arrivals, start=start), seed)
+        for start in ("cold", "warm")
+    )
+    assert warm.users.tolist() == [0] * 25 + [1] * 25
+    np.testing.assert_array_equal(warm.rewards[warm.scored], cold.rewards)
+
+
+@pytest.mark.parametrize("start", ["cold", "warm"])
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "how often each user comes"),
+        ({"evolves": True, "n_blocks": 10**9}, "how often each user comes"),
+        ({"evolves": True}, "cannot start again"),
+    ],
+)
+def test_a_start_whose_testing_group_never_comes_is_refused(start, arguments, message):
+    with pytest.raises(fbgym.DataError, match=message):
+        rounds_of(RecommendationEnv(random_arrivals, start=start, n_coming=1, **arguments))

@@ -1,4 +1,3 @@
-
 import gymnasium as gym
 import numpy as np
 import pandas as pd

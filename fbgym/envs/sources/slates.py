@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from fbgym import checks
+from fbgym.envs.checked import check_probabilities
 from fbgym.envs.metrics import REWARD_RATIO, is_built_in
 from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import Source
@@ -42,7 +43,7 @@ def with_slates(source: Source, size: int) -> Source:
 def _draw(source: Source, size: int, rng: np.random.RandomState) -> Iterator[Rounds]:
     from fbgym.envs.cascade import PERSISTENCE, random_and_best
 
-    # The readers have a stream of their own, which leaves the source's rounds as they were.
+    # Likes and abandonment have a random stream of their own, so the source's rounds do not change.
     readers = stable_stream(int(deepcopy(rng).randint(2**62, dtype=np.int64)), "readers")
     for block in source.draw(rng):
         offered = np.ascontiguousarray(block.items >= 0)
@@ -50,7 +51,8 @@ def _draw(source: Source, size: int, rng: np.random.RandomState) -> Iterator[Rou
         if source.click_chances or not (block.means is None or block.means is block.rewards):
             means = block.rewards if block.means is None else block.means
             chances = np.ascontiguousarray((source.click_chances or np.asarray)(means) * offered)
-            # A simulator may share one draw among a round's slots, but likes are independent.
+            check_probabilities("Each result of click_chances", chances)
+            # A simulator's clicks may share one random number in a round, so draw independent ones.
             likes = (readers.random_sample(chances.shape) < chances).astype(np.float64)
         random, best = random_and_best(chances, offered, size)
         yield replace(
