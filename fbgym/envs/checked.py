@@ -91,7 +91,20 @@ def checked_graph(graph: Any, n_users: int) -> Any:
     edges = sparse.csc_array(graph, dtype=np.float64)
     if edges.shape != (n_users, n_users):
         raise DataError(f"graph must be {n_users} × {n_users}, not {edges.shape}")
+    if not (np.isfinite(edges.data) & (edges.data >= 0)).all():
+        raise DataError("The weights of graph must be finite numbers, and not negative")
     return sparse.csc_array(edges - sparse.diags_array(edges.diagonal()))
+
+
+def checked_arrivals(arrivals: Any, n_users: int) -> Ints:
+    counts = np.asarray(arrivals)
+    whole = counts.shape == (n_users,) and counts.dtype.kind in "iu"
+    if not (whole and counts.min() >= 0 and counts.any()):
+        raise DataError(
+            f"arrivals must be {n_users} whole numbers from 0 up, in proportion to how often each "
+            "user comes. Scale probabilities up and round them."
+        )
+    return counts.astype(np.int64)
 
 
 def _shared_fields(data: Interactions | ClickLog) -> dict[str, Any]:

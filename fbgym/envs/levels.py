@@ -1,4 +1,4 @@
-"""What is known of an episode's score before any agent plays it."""
+"""An episode's chance level and the bounds of its score, which depend on no agent."""
 
 from typing import NamedTuple
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fbgym import checks
 from fbgym.arrays import Floats, Ints, Labels
-from fbgym.envs.checked import checked_features, checked_graph, checked_rounds
+from fbgym.envs.checked import checked_arrivals, checked_features, checked_graph, checked_rounds
 from fbgym.envs.metrics import CLICK_RATE_RATIO as CLICK_RATE_RATIO
 from fbgym.envs.metrics import REGRET as REGRET
 from fbgym.envs.metrics import REWARD_RATIO as REWARD_RATIO
@@ -81,7 +81,7 @@ class Source:
             clicks=clicks,
             max_feature_norm=longest_row(features),
         )
-        fields.setdefault("arrivals", np.ones(n_users, dtype=np.int64))
+        fields["arrivals"] = checked_arrivals(fields.get("arrivals", [1] * n_users), n_users)
         draw = partial(checked_rounds, draw, problem)
         return Source(problem=problem, metric=metric, item_features=features, draw=draw, **fields)
 

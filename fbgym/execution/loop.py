@@ -87,7 +87,7 @@ def _play_batches(
     played, terminated, truncated = 0, False, False
     while not (terminated or truncated):
         n_rounds = min(size, problem.horizon - played)
-        batch = {key: values[:n_rounds] for key, values in obs.items()}
+        batch = {key: _by_round(values, size)[:n_rounds] for key, values in obs.items()}
         offered = batch["mask"] != 0  # before the agent can change it
         rounds = [] if act_batch and update_batch else rounds_of(batch)
         if act_batch:
@@ -112,6 +112,11 @@ def _play_batches(
             del actions[(played + row) * width :]
             raise
         played += n_rounds
+
+
+def _by_round(values: Any, size: int) -> Any:
+    """A key that a wrapper adds for the whole step, such as the time, goes to every round."""
+    return values if np.shape(values)[:1] == (size,) else np.repeat([values], size, axis=0)
 
 
 def _picker(agent: Agent, problem: Problem) -> Callable[[Observation], list[int]]:

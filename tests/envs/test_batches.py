@@ -131,3 +131,14 @@ def test_the_vector_environment_equals_gymnasiums(more):
 def test_a_bad_batch_size_is_refused(size):
     with pytest.raises(fbgym.SettingError, match="batch_size"):
         gym.make("SyntheticDiverse-v0", batch_size=size)
+
+
+def test_a_key_that_a_wrapper_adds_for_the_whole_batch_reaches_each_round():
+    class Clock(Spy):
+        def act(self, obs):
+            self.calls.append(("act", obs["time"].item()))
+            return 0
+
+    env, agent = gym.make("SyntheticDiverse-v0", horizon=7, batch_size=3), Clock()
+    run(gym.wrappers.TimeAwareObservation(env, flatten=False), agent)
+    assert [call[1] for call in agent.calls if call[0] == "act"] == [0, 0, 0, 1, 1, 1, 2]

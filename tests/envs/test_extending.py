@@ -198,3 +198,23 @@ def test_a_simulator_that_stops_at_its_horizon_has_cold_and_warm_starts(seed):
 def test_a_start_whose_testing_group_never_comes_is_refused(start, arguments, message):
     with pytest.raises(fbgym.DataError, match=message):
         rounds_of(RecommendationEnv(random_arrivals, start=start, n_coming=1, **arguments))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"arrivals": [0.5, 0.5]},
+        {"arrivals": [1]},
+        {"arrivals": [0, 0]},
+        {"graph": [[0, -1], [1, 0]]},
+        {"graph": [[0, np.nan], [1, 0]]},
+    ],
+)
+def test_wrong_arrivals_and_graphs_are_refused(wrong):
+    with pytest.raises(fbgym.DataError, match=f"{next(iter(wrong))} must be"):
+        simulator(**wrong)
+
+
+def test_arrivals_in_a_plain_list_set_the_share_of_a_cold_start():
+    env = RecommendationEnv(lambda: simulator(arrivals=[1, 3], horizon=100), start="cold")
+    assert env.problem.horizon == 75

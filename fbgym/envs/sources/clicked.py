@@ -1,4 +1,4 @@
-"""A set of (user, item) pairs that answers many questions at once."""
+"""A set of (user, item) pairs, with a membership test for whole arrays."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ _LARGEST_EXACT = 1 << 22  # pairs; beyond this, a table of all of them no longer
 
 
 class ClickedPairs:
-    """Sorted keys behind a hashed filter, which turns away most other pairs without a search.
+    """Binary search in sorted keys, after a Bloom filter of one hash has ruled out most pairs.
 
-    A small table's filter has a cell for every pair, and so is the whole answer.
+    A small table's filter has a cell for every pair, so it is exact and no search is needed.
     """
 
     def __init__(self, users: Ints, items: Ints, n_users: int, n_items: int) -> None:

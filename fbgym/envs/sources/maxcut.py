@@ -50,7 +50,10 @@ def max_cut(adjacency: Matrix) -> Bools:
 def _sweep(
     starts: Ints, neighbours: Ints, weights: Ints, sides: Ints, fields: Ints, tolerated: Floats
 ) -> int:
-    """Move each user whose move loses no more than is tolerated. `fields` is weights @ sides."""
+    """A Metropolis sweep: flip each user whose flip lowers the cut by at most `tolerated`.
+
+    `fields` is weights @ sides, and is kept up to date.
+    """
     moves = 0
     for user in range(len(sides)):
         if -sides[user] * fields[user] <= tolerated[user]:

@@ -14,7 +14,7 @@ def renumbering(size: int, what: str) -> Ints:
 
 
 def neutral_start(popularity: Ints, pool: Ints, n_candidates: int) -> int:
-    """The shuffled item to number from, so that picking the lowest index earns what chance does.
+    """The rotation of the shuffled items under which picking the lowest index is nearest chance.
 
     Popularity is so skewed that a shuffle alone can leave such a policy 20% from chance.
     """
@@ -27,6 +27,7 @@ def neutral_start(popularity: Ints, pool: Ints, n_candidates: int) -> int:
 
 
 def _gaps_from_chance(clicks: Ints, starts: Ints, n_candidates: int) -> Floats:
+    """For each rotation, how far that policy's expected reward over random is from 1."""
     later = np.arange(len(clicks) - 1, 0, -1)
     # The chance that the k-th item is the lowest of a round, for k = 0, 1, ...
     lowest = np.cumprod([n_candidates / len(clicks), *(1 - (n_candidates - 1) / later).clip(0)])

@@ -127,7 +127,7 @@ def _nearest(thetas: Floats, n_nearest: int) -> Ints:
     nearest = np.empty((len(thetas), n_nearest), dtype=np.int64)
     for start in range(0, len(thetas), 64):
         products = thetas[start : start + 64] @ thetas.T
-        # The best of a sample set a floor that few others pass, so little is left to sort.
+        # The k-th largest of a sample is a lower bound that few others pass, so few are sorted.
         floor = np.partition(products[:, :4096], -n_nearest)[:, -n_nearest]
         rows, columns = np.divmod(np.flatnonzero(products >= floor[:, None]), len(thetas))
         order = np.lexsort((-products[rows, columns], rows))
