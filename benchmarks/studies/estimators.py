@@ -1,7 +1,7 @@
 """Which off-policy estimator to trust, on KuaiRec, where the true value of any policy is known.
 
 `item-ucb` learns while it records each log. The policies to be judged are built-in agents that
-were trained on another episode, and then frozen. It prints the table of docs/off-policy.md.
+were trained on another episode, and then frozen. It prints the tables of docs/off-policy.md.
 """
 
 import argparse
@@ -96,7 +96,7 @@ def measure(n_logs: int) -> tuple["pd.Series[float]", pd.DataFrame]:
 
 
 def summary(truth: "pd.Series[float]", rows: pd.DataFrame) -> list[Table]:
-    errors, coverage, choices = [], [], []
+    errors, biases, coverage, choices = [], [], [], []
     for (epsilon, size), cell in rows.groupby(["epsilon", "size"]):
         parts = [cell[cell["estimator"] == name] for name in ESTIMATORS]
         given = [part.dropna(subset="low") for part in parts]
@@ -104,6 +104,7 @@ def summary(truth: "pd.Series[float]", rows: pd.DataFrame) -> list[Table]:
         relative = [part["value"] / part["truth"] - 1 for part in parts]
         answered = _percent(parts[0]["value"].notna().mean())
         errors.append(cells(*labels, answered, *(_percent((e**2).mean() ** 0.5) for e in relative)))
+        biases.append(cells(*labels, *(_percent(error.mean()) for error in relative)))
         covered = (each["truth"].between(each["low"], each["high"]).mean() for each in given)
         share = _percent(len(given[0]) / len(parts[0]))
         coverage.append(cells(*labels, share, *map(_percent, covered)))
@@ -112,6 +113,7 @@ def summary(truth: "pd.Series[float]", rows: pd.DataFrame) -> list[Table]:
         Table(title, ["ε", "Rows", *columns], lines, numeric=["Rows", *columns])
         for title, columns, lines in (
             ("Root mean squared error, over the true value", ["Answered", *ESTIMATORS], errors),
+            ("Mean error, over the true value", ESTIMATORS, biases),
             ("Coverage of the 95% intervals", ["Given", *ESTIMATORS], coverage),
             ("How often the better of two policies has the higher value", ESTIMATORS, choices),
         )
@@ -129,7 +131,7 @@ def _right_choices(truth: "pd.Series[float]", rows: pd.DataFrame) -> float:
 
 
 def _percent(share: float) -> str:
-    return "-" if np.isnan(share) else f"{share:.1%}" if share < 0.1 else f"{share:.0%}"
+    return "" if np.isnan(share) else f"{share:z.0%}".replace("-", "−")
 
 
 if __name__ == "__main__":
