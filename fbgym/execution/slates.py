@@ -1,6 +1,7 @@
 """Getting a slate from any agent: whole from `act`, ranked by `scores`, or one `act` at a time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -30,12 +31,14 @@ class SlateChooser:
         if np.ndim(answer):
             self.choose = lambda obs: self._whole(self._act(obs))
             return self._whole(answer)
-        if self._scores is None:
-            self.choose = lambda obs: self._one_by_one(_copied(obs), self._act(obs))
-            return self._one_by_one(untouched, answer)
-        obs.update(untouched)
-        self.choose = self._ranked
-        return self._ranked(obs)
+        # An agent may have a helper of its own that is called `scores`, and takes something else.
+        with suppress(Exception):
+            if np.shape(scores := self._scores(_copied(untouched))) == (self._n_slots,):
+                obs.update(untouched)
+                self.choose = lambda obs: self._ranked(self._scores(obs), obs["mask"])
+                return self._ranked(scores, obs["mask"])
+        self.choose = lambda obs: self._one_by_one(_copied(obs), self._act(obs))
+        return self._one_by_one(untouched, answer)
 
     def _whole(self, answer: Any) -> Ints:
         slate = checked_slots(answer, (self._size,), self._n_slots)
@@ -43,8 +46,8 @@ class SlateChooser:
             raise InvalidActionError(f"The slate {slots} repeats a slot")
         return slate
 
-    def _ranked(self, obs: Any) -> Ints:
-        return self._top_slots(np.asarray(self._scores(obs), np.float64), obs["mask"], self._size)
+    def _ranked(self, scores: Any, mask: Any) -> Ints:
+        return self._top_slots(np.asarray(scores, np.float64), mask, self._size)
 
     def _one_by_one(self, rest: Any, answer: Any) -> Ints:
         """Ask again and again, with the slots already chosen turned into padding in `rest`."""
@@ -58,13 +61,14 @@ class SlateChooser:
             items[slot], mask[slot] = -1, 0
             features[slot].fill(0)
             slot = checked_slot(self._act(_copied(rest)), self._n_slots)
-            if slot in slate:
-                raise InvalidActionError(
-                    f"The slate {[*slate, slot]} repeats a slot. Slots that are already chosen "
-                    "have obs['mask'] 0, and act must pick another."
-                )
-            slate.append(slot)
+            slate.append(slot := self._among_the_rest(rest) if slot in slate else slot)
         return np.array(slate[: self._size], dtype=np.int64)
+
+    def _among_the_rest(self, rest: Any) -> int:
+        """For an agent that ignores the mask: every slot shows one of the candidates left."""
+        shown = np.resize(rest["mask"].nonzero()[0], self._n_slots)
+        filled = _copied(rest) | {key: rest[key][shown] for key in ("items", "features", "mask")}
+        return int(shown[checked_slot(self._act(filled), self._n_slots)])
 
 
 def _copied(obs: Any) -> Any:

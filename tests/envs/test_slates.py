@@ -13,6 +13,7 @@ from fbgym.envs.cascade import random_and_best, top_slots
 from fbgym.envs.env import RecommendationEnv
 from fbgym.envs.rounds import Rounds
 from fbgym.envs.source import Source
+from fbgym.execution.slates import SlateChooser
 from tests.envs.playing import Spy, episode, likes, rounds_of, run, score
 
 
@@ -132,11 +133,19 @@ def test_a_repeated_slot_in_the_run_loop_names_the_agent_and_the_round():
         fbgym.evaluate(Repeats, "SyntheticFactorClick-v0", 1, env_kwargs={"slate_size": 2})
 
 
-def test_an_agent_that_ignores_the_mask_is_told_why_its_slate_repeats():
-    agent = Spy()
-    agent.act = lambda obs: 2
-    with pytest.raises(ValueError, match=r"\[2, 2\] repeats a slot.*obs\['mask'\] 0"):
-        run(world([0, 0, 0, 0], 3), agent)
+def test_an_agent_that_ignores_the_mask_or_has_other_scores_still_ranks():
+    class Careless:
+        def scores(self, features):
+            return -1 - features[:, 0] ** 2  # so padding, which is all zeros, looks best
+
+        def act(self, obs):
+            return self.scores(obs["features"]).argmax()
+
+    env = gym.make("SyntheticFactorClick-v0", slate_size=4, n_items=50, horizon=5)
+    chooser = SlateChooser(Careless(), env.unwrapped.problem)
+    for seed in range(3):
+        obs, _ = env.reset(seed=seed)
+        assert chooser.choose(obs).tolist() == abs(obs["features"][:, 0]).argsort()[:4].tolist()
 
 
 def test_a_history_of_slates_counts_the_positions_read():
