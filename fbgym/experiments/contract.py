@@ -41,7 +41,7 @@ def check_agent(agent: AgentSpec, **params: Any) -> None:
 
 def check_repeats(agent: str, case: str, first: Ints, second: Ints) -> None:
     """Raise `ContractError` unless the actions of two runs with one seed are the same."""
-    if len(differences := np.flatnonzero(first != second)):
+    if len(differences := np.nonzero(first != second)[0]):
         raise ContractError(
             f"{agent} is not repeatable {case}: two runs with one seed differ at round "
             f"{differences[0] + 1}. Draw only from the rng that __init__ is given, and keep no "

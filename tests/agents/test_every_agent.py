@@ -75,6 +75,14 @@ def test_an_index_out_of_range_is_refused_and_never_wraps_round(name, change, ac
             agent.act(obs | change)
 
 
+def test_features_that_are_not_finite_are_refused_by_the_agents_that_learn_from_them(name):
+    if name in ("linucb", "lints", "colin", "club", "factorucb", "als-egreedy", "fusion"):
+        agent, (obs, *_) = fbgym.make_agent(name, plain.problem()), next(plain.rounds(1))
+        obs["features"][0, 1] = np.nan
+        with pytest.raises(ValueError, match="finite"):
+            agent.update(obs, 0, 1.0)
+
+
 def through_joblib(agent):
     joblib.dump(agent, file := io.BytesIO())
     return joblib.load(io.BytesIO(file.getvalue()))

@@ -1,4 +1,4 @@
-"""What the graph says of each user: a place in it, and their closest neighbours."""
+"""What the graph says of each user: a spectral embedding, and their closest neighbours."""
 
 from typing import Any, NamedTuple
 
@@ -9,25 +9,25 @@ from fbgym.arrays import Floats, Ints, Matrix
 
 _BLOCK = 256  # columns of a dense graph that are made sparse at a time
 _SHIFT = 0.3  # added to the spectrum, so that powers favour its positive end
-_FAINT = 0.003  # a coordinate this small, in root mean square, is dropped
+_NEGLIGIBLE = 0.003  # a coordinate this small, in root mean square, is dropped
 
 
-class Sources(NamedTuple):
-    """Sparse rows, one for each user: what their neighbours pass on, and what they keep."""
+class Neighbours(NamedTuple):
+    """A CSR matrix with a row for each user, which mixes the neighbours' weights and their own."""
 
     starts: Ints
     columns: Ints  # j for neighbour j, and n_users + u for the user's own
-    loads: Floats  # the neighbours' have length 1, and the user's own is 1
+    mixing: Floats  # the neighbours' have length 1, and the user's own is 1
 
 
-def sources(influence: Matrix, most_neighbours: int) -> Sources:
+def neighbours(influence: Matrix, most_neighbours: int) -> Neighbours:
     n_users = influence.shape[0]
     step = _BLOCK if isinstance(influence, np.ndarray) else n_users
     blocks = [influence[:, start : start + step].T for start in range(0, n_users, step)]
     near = sparse.csr_array(sparse.vstack([heaviest(block, most_neighbours) for block in blocks]))
     near.data /= np.repeat(np.sqrt(near.power(2).sum(axis=1)), np.diff(near.indptr))
     both = sparse.hstack([near, sparse.eye_array(n_users, format="csr")], format="csr")
-    return Sources(
+    return Neighbours(
         both.indptr.astype(np.int64), both.indices.astype(np.int64), both.data.astype(np.float32)
     )
 
@@ -50,13 +50,13 @@ def embedding(adjacency: Matrix, size: int) -> Floats:
     if size == 0 or adjacency.sum() == 0:
         return np.zeros((adjacency.shape[0], 0), dtype=np.float32)
     values, vectors = _leading_eigenvectors(adjacency, size + 1)
-    places = vectors * (values.clip(min=0) / values.max()) ** 2
-    lengths = np.linalg.norm(places, axis=1, keepdims=True)
-    places /= np.maximum(lengths, 1e-3 * lengths.mean())  # a user with no edge stays at 0
-    places -= places.mean(axis=0)
-    variances, axes = np.linalg.eigh(places.T @ places / len(places))
-    widest = axes[:, variances > _FAINT**2][:, ::-1][:, :size]
-    return np.ascontiguousarray(places @ widest, dtype=np.float32)
+    points = vectors * (values.clip(min=0) / values.max()) ** 2
+    lengths = np.linalg.norm(points, axis=1, keepdims=True)
+    points /= np.maximum(lengths, 1e-3 * lengths.mean())  # a user with no edge stays at 0
+    points -= points.mean(axis=0)
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    widest = axes[:, variances > _NEGLIGIBLE**2][:, ::-1][:, :size]
+    return np.ascontiguousarray(points @ widest, dtype=np.float32)
 
 
 def _leading_eigenvectors(adjacency: Matrix, count: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Learning the priors' variances, by their marginal likelihood."""
+"""Learning the priors' variances by their marginal likelihood, or empirical Bayes."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from fbgym.arrays import Floats, Ints
 from fbgym_agents.fusion.sides import Side
 
-_DOUBT = 1.3  # the standard deviation of a variance's logarithm about that of its first guess
+_HYPERPRIOR = 1.3  # the standard deviation of a log variance about the log of its first guess
 _MOST_CHANGE = 2.0  # the factor by which one step may change a variance
 
 
@@ -20,14 +20,16 @@ class Variances:
 
     def learn(self, priors: Floats, side: Side) -> None:
         """Move `priors` by one step of Fisher scoring."""
-        known = side.precisions * side.variances()  # γ: the share that rewards have determined
-        members = (np.arange(len(priors))[:, None] == side.kinds).astype(np.float32)
+        determined = side.determined()
+        members = (np.arange(len(priors))[:, None] == side.prior_rows).astype(np.float32)
         free = self.ties > 0
         squares, count, information = (
             np.bincount(self.ties.ravel(), (members @ cells).ravel())[self.ties[free]]
-            for cells in (side.means**2, known, known**2)
+            for cells in (side.means**2, determined, determined**2)
         )
-        now, firmness = priors[free], 2 / _DOUBT**2
-        # Twice the slope of the log posterior in log(variance), over twice its curvature.
-        slope = squares / now - count - firmness * np.log(now / self.guesses[free])
-        priors[free] *= (1 + slope / (information + firmness)).clip(1 / _MOST_CHANGE, _MOST_CHANGE)
+        now, precision = priors[free], 2 / _HYPERPRIOR**2
+        # Twice the gradient of the log posterior in log(variance), over twice its curvature.
+        gradient = squares / now - count - precision * np.log(now / self.guesses[free])
+        priors[free] *= (1 + gradient / (information + precision)).clip(
+            1 / _MOST_CHANGE, _MOST_CHANGE
+        )

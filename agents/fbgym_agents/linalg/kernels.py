@@ -56,7 +56,7 @@ def _check_features(features: Floats, size: int) -> None:
     """Of a round or of a batch, before anything is learned from them."""
     if features.shape[-1] != size:
         raise ValueError(_WRONG_SHAPE)
-    if not np.isfinite(features.sum(dtype=np.float64)):
+    if not abs(features.sum(dtype=np.float64)) < np.inf:
         raise ValueError(_NOT_FINITE)
 
 
