@@ -15,7 +15,7 @@ from fbgym_agents.choice import Chooser
 
 Rounds: TypeAlias = Any  # an Observation, or a Batch of them
 
-# The values of `discount` that tuning tries: a memory of ∞, or 33,000 down to 330 updates.
+# The values that tuning tries. A reward is forgotten after about 1 / (1 − discount) updates.
 DISCOUNTS = (1.0, 0.99997, 0.9999, 0.9997, 0.999, 0.997)
 
 
@@ -28,6 +28,12 @@ class BaseAgent:
         self.problem, self.rng = problem, rng
         self.chooser = Chooser(rng, self.draws_only_on_ties)
         self._n_users, self._n_items = problem.n_users, problem.n_items
+
+    def __init_subclass__(cls) -> None:
+        """A subclass that gives `probabilities`, but neither `act` nor `scores`, plays by them."""
+        super().__init_subclass__()
+        if "probabilities" in vars(cls) and not {"act", "scores"} & set(vars(cls)):
+            cls.act = _act_by_probabilities  # type: ignore[attr-defined]
 
     def user_of(self, obs: Rounds) -> Any:
         """The user of a round, or the users of a batch, checked to be the problem's."""
@@ -111,6 +117,11 @@ class BatchAgent(ScoringAgent):
     @abstractmethod
     def _learn(self, obs: Rounds, shown: Any, item: Any, reward: Any) -> None:
         """Learn from checked rounds, in order. `obs["features"][shown]` is what was shown."""
+
+
+def _act_by_probabilities(agent: Any, obs: Observation) -> int:
+    edges = np.cumsum(agent.probabilities(obs))
+    return int(edges.searchsorted(agent.chooser.uniform() * edges[-1], side="right"))
 
 
 def checked_discount(discount: float) -> float:

@@ -19,7 +19,10 @@ from fbgym_agents.linalg.ridge import condition, prior_posteriors
 
 
 class CLUB(FactorModel):
-    """Scores x · M⁻¹b + α √(xᵀM⁻¹x · ln(t + 1)), with M and b pooled over the user's cluster."""
+    """Scores x · M⁻¹b + α √(xᵀM⁻¹x · ln(t + 1)), with M and b pooled over the user's cluster.
+
+    That is `FactorModel`'s bound with no latent factors, on a posterior that pools users.
+    """
 
     search_space: ClassVar[SearchSpace] = {
         "alpha": Range(0.001, 2.0, log=True),
@@ -88,7 +91,7 @@ class ClusteredPosterior(IndependentPosterior):
 
 
 def _sums(posteriors: Floats) -> Floats:
-    """M − I above b, for each posterior."""
+    """For each posterior: the rows of M − I, and then b."""
     grams = np.linalg.inv(posteriors[..., :-1, :])
     return np.concatenate(
         [grams - np.eye(grams.shape[-1]), posteriors[..., -1:, :] @ grams], axis=-2

@@ -52,6 +52,7 @@ class ParticleThompson(ScoringAgent):
         )
         self._first_item = problem.n_users
         self._factors = rng.normal(0, prior_scale, (n_rows, n_particles, rank))
+        # Resampling is recorded, not carried out: `linalg.particles` explains these three.
         self._born = np.zeros(n_rows, np.int32)
         self._lineage = np.arange(n_particles, dtype=np.int32)[None].repeat(2, axis=0)
         self._clock = np.zeros(2, np.int64)

@@ -116,6 +116,9 @@ def test_overriding_any_public_method_changes_its_play(name):
     def update(self, obs, action, reward):
         parent.update(self, obs, action, -reward)
 
+    def probabilities(self, obs):
+        return np.eye(plain.N_SLOTS)[0]
+
     def actions(kind):
         agent, picks = fbgym.make_agent(kind, plain.problem()), []
         for obs, *_ in plain.rounds(150):
@@ -124,7 +127,7 @@ def test_overriding_any_public_method_changes_its_play(name):
         return np.array(picks)
 
     usual = actions(parent)
-    for method in [act] if name == "random" else [scores, act, update]:
+    for method in [scores, act, probabilities] + [update] * (name != "random"):
         if hasattr(parent, method.__name__):
             changed = actions(type("Changed", (parent,), {method.__name__: method}))
             assert (changed != usual).mean() > 0.1, method.__name__

@@ -196,6 +196,7 @@ def test_pending_picks_spread_a_batch_over_the_items_only_through_the_bonus():
     assert before[picks[0]] == before.max()
     assert len(set(picks)) > 4
     np.testing.assert_array_equal(bold.scores(rounds[0][0]), before)
+    taught(greedy, rounds[5:100])  # so that no two slots tie
     assert greedy.act_batch(batch).tolist() == [*map(greedy.act, rounds_of(batch))]
 
 

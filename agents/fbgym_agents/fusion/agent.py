@@ -23,7 +23,7 @@ _FEWEST_NEW = 16  # rewards between refits
 _FIXED_COST, _USER_COST = 10_000, 80  # of a run's refits, and of each user in them, in rounds
 _FIRST_NOISE, _LEAST_NOISE = 0.5, 0.01  # as shares of the rewards' variance
 _SCALING_GROWTH = 0.4  # of the history, before the features' scales are estimated again
-_KEPT = 4  # memories: a refit leaves out older rounds, whose weight is below 2%
+_WINDOW = 4  # a refit reads the last 4 × `memory` rounds, since older ones weigh under 2%
 _EMPTY = np.zeros(0, np.float32)
 
 
@@ -56,7 +56,7 @@ class Fusion(BatchAgent):
             checks.number("prior_scale", prior_scale, least=0.01, most=100),
         )
         self._fields: tuple[Any, ...] = tuple(model)
-        self.memory = math.inf  # in updates
+        self.memory = math.inf  # the time constant of forgetting, in updates
         self._noise = 0.0 if problem.clicks else _FIRST_NOISE
         self._standardiser = 0.0, float(problem.clicks)  # of rewards: a centre and a factor
         self._users, self._items = Log(problem.n_user_features), Log(problem.n_features)
@@ -122,7 +122,7 @@ class Fusion(BatchAgent):
 
     def _refit(self) -> None:
         model, n_rounds = self.model, len(self._rewards)
-        start = int(max(n_rounds - _KEPT * self.memory, 0))
+        start = int(max(n_rounds - _WINDOW * self.memory, 0))
         rewards = np.array(self._rewards[start:])
         weights = np.exp(np.arange(1 - len(rewards), 1) / self.memory).astype(np.float32)
         if not self.problem.clicks:
@@ -155,9 +155,9 @@ class Fusion(BatchAgent):
             self._noise = max(float((squares + 2 * _FIRST_NOISE) / (freedom + 2)), _LEAST_NOISE)
 
     def _refit_interval(self, n_rounds: int, n_users: int) -> int:
-        """Many users make a refit dearer, and so rarer: a round's share of the cost stays level."""
+        """Refits are rarer with many users, so that their cost per round does not grow."""
         cost = 1 + _USER_COST * n_users / (max(self.problem.horizon, n_rounds) + _FIXED_COST)
-        span = min(n_rounds, (_KEPT - 1) * self.memory)
+        span = min(n_rounds, (_WINDOW - 1) * self.memory)
         return max(_FEWEST_NEW, math.ceil((self._growth - 1) * cost * span))
 
 

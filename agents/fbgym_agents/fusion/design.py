@@ -30,7 +30,7 @@ class Design(NamedTuple):
     factors: tuple[Entries, ...]  # of the sparse part, in the order that they apply; none for I
 
     def squared(self) -> "Design":
-        """Each entry squared. No two paths through the factors may meet."""
+        """Each entry squared, given that each is a single product of the factors' entries."""
         factors = (factor._replace(values=factor.values**2) for factor in self.factors)
         return Design(self.dense**2, tuple(factors))
 

@@ -167,14 +167,14 @@ def score(
     features: Floats,
     noise: float,
     exploration: float,
-    future: float,
+    remaining_precision: float,
     pending: Floats,
     scores: Floats,
 ) -> None:
     """Fill `scores` with each slot's prediction plus its bonus.
 
-    `future` is the precision that an item may yet gain, and `pending` is the precision that each
-    item is about to gain from picks whose rewards have not arrived; it is empty if there is none.
+    `remaining_precision` is what an item may yet gain. `pending` is the precision that each item is
+    about to gain from picks whose rewards have not arrived, and is empty if there are none.
     """
     model = Model(*fields)
     of_user, context, _, _ = _describe_user(model, user, user_features)
@@ -184,7 +184,8 @@ def score(
         if len(pending):
             shared = _variance(shared, pending[items[slot]])
         estimate = mean if noise > 0 else mean * _probit_shrinkage(moments[slot, _VARIANCE])
-        bonus = exploration * np.sqrt(shared * np.log(_ONE + np.float32(future) * shared))
+        information = np.log(_ONE + np.float32(remaining_precision) * shared)
+        bonus = exploration * np.sqrt(shared * information)
         scores[slot] = estimate + bonus if items[slot] >= 0 else -np.inf
 
 
@@ -195,11 +196,11 @@ def pick_each(
     mask: Ints,
     noise: float,
     exploration: float,
-    future: float,
+    remaining_precision: float,
     precision: float,
     order: Ints,
 ) -> Ints:
-    """The best slot of each round in turn, the first in `order` among ties.
+    """The best slot of each round in turn, with ties broken by `order`, rotated each round.
 
     Each pick is pending for the later rounds, and stands to give its item this `precision`.
     """
@@ -208,9 +209,10 @@ def pick_each(
     pending = np.zeros(len(Model(*fields).item_weights), np.float32)
     for t in range(len(users)):
         shown = users[t], user_features[t], items[t], features[t]
-        score(fields, *shown, noise, exploration, future, pending, scores)
+        score(fields, *shown, noise, exploration, remaining_precision, pending, scores)
         best = -np.inf
-        for slot in order:
+        for position in range(len(order)):
+            slot = order[(position + t) % len(order)]
             if mask[t, slot] and scores[slot] > best:
                 picks[t], best = slot, scores[slot]
         if picks[t] < 0:

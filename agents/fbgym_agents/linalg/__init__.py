@@ -27,7 +27,7 @@ class UserPosterior(Protocol):
     size: int  # D, the length of φ
 
     def of(self, user: int) -> Floats:
-        """φ's covariance above its mean, (D + 1, D). It is valid until the next call."""
+        """(D + 1, D): the rows of φ's covariance, then its mean. Valid until the next call."""
 
     def learn(self, user: int, context: Floats, reward: float) -> Floats:
         """With g = w_u ⊗ context: A += g gᵀ and b += reward · g.

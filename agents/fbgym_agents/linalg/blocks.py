@@ -1,8 +1,9 @@
 """The kernels of `coupled`, on a state of r blocks of D numbers.
 
 `mean` is (r, D), and `lower` is the lower triangle of the stored covariance. A row of `pending` is
-a rank-one update that has yet to be subtracted from it, and the same row of `effects` is that
-update's projection on one user's preference vector.
+a rank-one update that has yet to be subtracted from it, and the same row of `projections` is that
+update's projection on one user's preference vector. A `gain` is an unnormalised Kalman gain: the
+covariance of the state with a round's expected reward.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from fbgym.jit import kernel
 def defer(
     pending: Floats,
     n_pending: int,
-    effects: Floats,
+    projections: Floats,
     mean: Floats,
     posterior: Floats,
     context: Floats,
@@ -24,7 +25,7 @@ def defer(
     """Turn the stored gain in `pending[n_pending]` into the next update, and move the means."""
     gain = pending[n_pending]
     if n_pending:
-        earlier = (effects[:n_pending] @ context) @ pending[:n_pending]
+        earlier = (projections[:n_pending] @ context) @ pending[:n_pending]
         for cell in range(len(gain)):
             gain[cell] -= earlier[cell]
     own_gain = posterior @ context
@@ -39,11 +40,11 @@ def defer(
 
 
 @kernel
-def _allow_for_pending(effects: Floats, posterior: Floats) -> None:
-    if len(effects):
-        lost, cells = (effects.T @ effects).reshape(-1), posterior.reshape(-1)
-        for cell in range(len(lost)):
-            cells[cell] -= lost[cell]
+def _allow_for_pending(projections: Floats, posterior: Floats) -> None:
+    if len(projections):
+        reduction, cells = (projections.T @ projections).reshape(-1), posterior.reshape(-1)
+        for cell in range(len(reduction)):
+            cells[cell] -= reduction[cell]
 
 
 @kernel
@@ -53,10 +54,10 @@ def read_block(
     pending: Floats,
     n_pending: int,
     block: int,
-    effects: Floats,
+    projections: Floats,
     posterior: Floats,
 ) -> None:
-    """Fill `posterior` and `effects` for a user who is one block of the state."""
+    """Fill `posterior` and `projections` for a user who is one block of the state."""
     size = mean.shape[1]
     start = block * size
     for row in range(size):
@@ -64,10 +65,10 @@ def read_block(
         for column in range(row + 1):
             posterior[row, column] = posterior[column, row] = lower[start + row, start + column]
     for update in range(n_pending):
-        effect = pending[update, start : start + size]
+        projection = pending[update, start : start + size]
         for column in range(size):
-            effects[update, column] = effect[column]
-    _allow_for_pending(effects[:n_pending], posterior)
+            projections[update, column] = projection[column]
+    _allow_for_pending(projections[:n_pending], posterior)
 
 
 @kernel
@@ -96,10 +97,10 @@ def read_mixture(
     pending: Floats,
     n_pending: int,
     user: int,
-    effects: Floats,
+    projections: Floats,
     posterior: Floats,
 ) -> None:
-    """Fill `posterior` and `effects` for a user who mixes the blocks by `loadings[user]`."""
+    """Fill `posterior` and `projections` for a user who mixes the blocks by `loadings[user]`."""
     weights, (n_blocks, size) = loadings[user], mean.shape
     own = cross[user if len(cross) > 1 else 0]
     if len(cross) == 1:
@@ -108,8 +109,8 @@ def read_mixture(
     np.dot(weights, mean, posterior[size])
     updates = pending.reshape(len(pending), n_blocks, size)
     for update in range(n_pending):
-        np.dot(weights, updates[update], effects[update])
-    _allow_for_pending(effects[:n_pending], posterior)
+        np.dot(weights, updates[update], projections[update])
+    _allow_for_pending(projections[:n_pending], posterior)
 
 
 @kernel

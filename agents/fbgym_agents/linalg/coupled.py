@@ -29,10 +29,10 @@ class _CoupledPosterior(ABC):
             self._covariance[row::size, row::size] = prior
         self._pending = np.zeros((batch, n_blocks * size))
         self._n_pending = 0
-        # For the user who was read last: its posterior, and each pending update's effect on it.
+        # For the user who was read last: its posterior, and each pending update's projection on it.
         self._read: int | None = None
         self._posterior = np.zeros((size + 1, size))
-        self._effects = np.zeros((batch, size))
+        self._projections = np.zeros((batch, size))
 
     def of(self, user: int) -> Floats:
         if user != self._read:
@@ -44,7 +44,7 @@ class _CoupledPosterior(ABC):
         posterior, n_pending = self.of(user), self._n_pending
         self._stored_gain(user, context, self._pending[n_pending])
         blocks.defer(
-            self._pending, n_pending, self._effects, self._mean, posterior, context, reward
+            self._pending, n_pending, self._projections, self._mean, posterior, context, reward
         )
         self._read, self._n_pending = None, n_pending + 1
         if self._n_pending == len(self._pending):
@@ -60,7 +60,7 @@ class _CoupledPosterior(ABC):
 
     @abstractmethod
     def _read_user(self, user: int) -> None:
-        """Fill `_posterior` and `_effects`."""
+        """Fill `_posterior` and `_projections`."""
 
     @abstractmethod
     def _stored_gain(self, user: int, context: Floats, out: Floats) -> None:
@@ -90,7 +90,7 @@ class FullRankPosterior(_CoupledPosterior):
             self._pending,
             self._n_pending,
             user,
-            self._effects,
+            self._projections,
             self._posterior,
         )
 
@@ -129,7 +129,7 @@ class LowRankPosterior(_CoupledPosterior):
             self._pending,
             self._n_pending,
             user,
-            self._effects,
+            self._projections,
             self._posterior,
         )
 

@@ -1,8 +1,8 @@
 """The kernels of particle Thompson sampling.
 
 Users and items alike are rows of `factors`, (rows, particles, rank). Resampling copies none of
-them. It starts a new generation instead: a row last drawn in generation g holds particle p's vector
-in column `lineage[g, p]`.
+them. It starts a new generation instead: a row last drawn in generation g = `born[row]` holds
+particle p's vector in column `lineage[g, p]`.
 
 A row's history is a table of (partner's row, count, sum of rewards), the latest last.
 """

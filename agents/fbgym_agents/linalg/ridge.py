@@ -78,7 +78,7 @@ class DiscountedRidgeModels(RidgeModels):
     def __init__(self, count: int, size: int, ridge: float, discount: float) -> None:
         super().__init__(count, size, ridge)
         self._ridge, self._discount = ridge, discount
-        self._sums = np.zeros_like(self._posteriors)  # Σ x xᵀ above Σ r x, as of `_summed_at`
+        self._sums = np.zeros_like(self._posteriors)  # rows of Σ x xᵀ, then Σ r x, at `_summed_at`
         self._summed_at, self._solved_at = np.zeros(count, np.int64), np.zeros(count, np.int64)
         self._now = 0  # updates so far
 
