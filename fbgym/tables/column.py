@@ -16,7 +16,7 @@ from fbgym.arrays import Bools, Floats, Ints, Labels
 from fbgym.errors import DataError
 
 _NULLS = (
-    r"|#?[Nn]/[Aa]|<NA>|N\.A\.|\\\\?N|[-?.#%]|[(<](null|NULL|blank)[)>]"
+    r"|#?[Nn]/[Aa]|<NA>|N\.A\.|\\\\?N|[-?.#%]|[(<\[](null|NULL|blank)[)>\]]"
     r"|#(DIV/0|VALUE|REF|NUM|NULL)!|#NAME\?"
 )
 MISSING = rf"(?i)^({_NULLS}|#?na|nan|nat|null|none)$"
@@ -47,6 +47,7 @@ class Column:
     categorical: bool = False  # whether it holds labels, even where they look like numbers
     decimal_commas: bool = False  # whether "1,5" is known to be 1.5
     single_precision: bool = False  # whether it was float32, which rounds integers past 2**24
+    lists: bool = False  # whether its cells were lists, whose members are now joined by "|"
 
     def __getitem__(self, rows: Bools | Ints) -> "Column":
         codes = self.codes[rows]
@@ -84,8 +85,9 @@ def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -
         whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         cells = as_arrow(whole.dictionary).take(whole.indices)
     was_text = in_frame and cells.type in (pa.string(), pa.large_string())
+    lists = hasattr(cells.type, "value_type")  # such as tags or candidates
     try:
-        if hasattr(cells.type, "value_type"):  # lists, such as tags or candidates
+        if lists:
             cells = pc.binary_join(cells.cast(pa.list_(pa.string())), "|")
         distinct, codes = _distinct(cells)
         texts = _as_text(distinct)
@@ -99,7 +101,7 @@ def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -
         clean, merged = _distinct(clean)
         codes = merged[codes]
     single = cells.type == pa.float32()
-    return Column(table, name, clean, codes, was_text, categorical, decimal_commas, single)
+    return Column(table, name, clean, codes, was_text, categorical, decimal_commas, single, lists)
 
 
 def as_arrow(cells: Any) -> Any:
@@ -173,6 +175,9 @@ def _id_texts(column: Column) -> Any:
     """One spelling for each id: 1000.0, 1e+03, 1,000 and a spreadsheet's ="1000" are all 1000."""
     if column.single_precision and (large := np.abs(parsed(column)[0]) >= 2**24).any():
         column.refuse(large[column.codes], _ROUNDED)
+    several = column.matches(r"\|" if column.lists else r"^\[[^\]]+,.*\]$")
+    if several.any() and (column.lists or column.matches(r"^\[.*\]$").mean() > 0.5):
+        column.refuse(several[column.codes], "lists several ids. Give each a row: pandas' explode.")
     if not column.matches(r"[\r\n.,+=']|\d\p{Zs}\d|^\d{15}00+$|^\d{6}0{6,}$").any():
         return column.texts
     if (broken := column.matches(r"[\r\n]")).any():

@@ -13,7 +13,7 @@ from fbgym.errors import DataError
 from fbgym.tables.layout import COMMENT, RULE, Layout, split_line
 
 _UNIT_SEPARATOR = "\x1f"
-_NO_ROW = re.compile(rf"{COMMENT.pattern}|{RULE.pattern}|\(\d+ rows?\)$|[,;|\s\x1a]*$")
+_NO_ROW = re.compile(rf"{COMMENT.pattern}|{RULE.pattern}|\(\d+ rows?( affected)?\)$|[,;|\s\x1a]*$")
 
 
 def read_cells(name: str, utf8: Callable[[], Any], layout: Layout, places: list[int]) -> list[Any]:

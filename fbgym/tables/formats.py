@@ -180,7 +180,9 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
 
     packed = suffix in _COMPRESSIONS or isinstance(file, zipfile.Path)  # slow to read twice
     blocks = iter(partial(unpacked().read, _BLOCK), b"")
-    encoding = _encoding(islice(blocks, _PACKED_BLOCKS if packed else None))
+    searched = islice(blocks, _PACKED_BLOCKS if packed else None)
+    sample = next((block for block in searched if not block.isascii()), b"")  # it may be far down
+    encoding = _encoding(sample)
 
     def utf8() -> Any:
         decode = codecs.getincrementaldecoder(encoding)("backslashreplace").decode
@@ -191,15 +193,18 @@ def _text_sheet(file: Folder, expected: Expected) -> Sheet:
     start = utf8().read(1000)
     if b"\0" in start.partition(b"\n")[0]:
         raise DataError(f"{file} {_NOT_TEXT}")
+    if re.match(rb'\W*\{\s*"[^"]*"\s*:\s*\{\s*"0"\s*:', start):
+        raise DataError(f'{file} holds an object for each column. Save it with orient="records".')
     if re.match(rb"""\W*\{\s*["']""", start):
         return _json_sheet(file, utf8)
     sheet = _delimited_sheet(file, utf8, expected)
-    return replace(sheet, format=f"Text in {encoding}, {sheet.format}")
+    foreign = encoding == "windows-1252" and re.search(rb"[\x80-\xff]{3}", sample)
+    notes = (f"{file} is read as Windows-1252. If its text is garbled, save it as UTF-8.",)
+    format = f"Text in {encoding}, {sheet.format}"
+    return replace(sheet, format=format, notes=sheet.notes + notes * bool(foreign))
 
 
-def _encoding(blocks: Iterator[bytes]) -> str:
-    """Judged where the text first leaves ASCII, which may be far down."""
-    block = next((block for block in blocks if not block.isascii()), b"")
+def _encoding(block: bytes) -> str:
     if len(block) == _BLOCK:  # its last character may be cut; UTF-16 shows in its first two bytes
         block = block[:4] if b"\0" in block[:16] else block.rpartition(b"\n")[0]
     found = charset_normalizer.from_bytes(block, threshold=100, cp_isolation=["utf_8", "utf_16"])

@@ -17,7 +17,7 @@ from fbgym.tables.column import MISSING
 from fbgym.tables.roles import Role
 
 COMMENT = re.compile(r"[#%]+( |$)")
-RULE = re.compile(r"[-=+|:\s]*[-=]{3}[-=+|:\s]*$")  # under the header of a printed table
+RULE = re.compile(r"[-=+|:,;\s]*[-=]{3}[-=+|:,;\s]*$")  # under the header of a printed table
 CELL_PATTERNS = {
     "white space": re.compile(r'"[^"]*"(?!\S)|\S+', re.ASCII),
     "two or more spaces": re.compile(r"\S+(?: \S+)*", re.ASCII),
@@ -149,7 +149,8 @@ class _Sample:
             return 0
         if n_numbers > n_labels:  # as in the header "item,0,1,2"
             return len(named) if all(sure) and not below_a_row else 0
-        if any(sure) or n_labels:
+        by_position = any(role.position is not None for role in named.values())
+        if n_labels or (any(sure) and not (by_position and below_a_row)):
             return len(named)
         # Words such as "member" and "article" may as well be data.
         others = [other.cells for other in self.body if other.cells != row.cells]

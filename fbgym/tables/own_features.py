@@ -23,8 +23,8 @@ _LABEL = (
 )
 # The last word of a name says what the column holds: category_id, zipCode, genres, cat2.
 _LABEL_NAME = re.compile(
-    rf"(^| )({_LABEL}(id|code| no| nbr| number| index)?|(\w{{4,}})?id|uuid|idx|key|isbn|sku|ean|upc"
-    r"|token)s?( list| seq)?[ \d]*$"
+    rf"(^| )({_LABEL}(id|code| no| nbr| number| index)?|(\w{{4,}})?id|[cgst]id|uuid|idx|key"
+    r"|isbn|sku|ean|upc|token)s?( list| seq)?[ \d]*$"
 )
 _COUNT_NAME = re.compile(r"^(n|nb|no|num|number|count|total|avg|mean|is|has) |(^| )per ")
 _QUANTITY_NAME = re.compile(

@@ -89,7 +89,7 @@ def _ids(*things: str) -> tuple[str, ...]:
     return tuple(spelling for thing in things for spelling in (f"{thing}_id", thing))
 
 
-_ID = re.compile(r"(^|[\W_])(?i:id)\b|[a-z]I[dD]\b")
+_ID = re.compile(r"(^|[\W_])(?i:id|sku|code)\b|[a-z]I[dD]\b")
 _ID_SYSTEMS = ("asin", "isbn", "sku", "parentasin")
 _PAGES = ("url", "page", "title", "headline", "creative", "campaign", "target", "object")
 _CONTEXT = re.compile(

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fbgym import checks
-from fbgym.arrays import Labels
+from fbgym.arrays import Bools, Labels
 from fbgym.errors import DataError, SettingError
 from fbgym.files import PathLike
 from fbgym.tables.column import Column, column_of
@@ -95,8 +95,7 @@ class Table:
         }
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow keeps
         dropped = np.all([column.equals("") for column in columns.values()], axis=0)
-        if not all(column.name.isdecimal() for column in columns.values()):
-            dropped |= np.all([column.equals(column.name) for column in columns.values()], axis=0)
+        dropped |= self._repeated_headers(list(columns.values()))
         if dropped.all():
             raise DataError(f"{self.name} has a header but no rows")
         if dropped.any():
@@ -115,6 +114,22 @@ class Table:
             column_of(self.name, self.header[p], c[:100])
             for p, c in zip(others, cells, strict=True)
         ]
+
+    def _repeated_headers(self, columns: list[Column]) -> Bools:
+        """Joined files leave their headers among the rows."""
+        columns = [column for column in columns if column.name] or columns
+        names = {_name_pattern(column.name) for column in columns}
+        rows = np.full(
+            len(columns[0].codes), any(c.name and not c.name.isdecimal() for c in columns)
+        )
+        for column in sorted(columns, key=lambda column: len(column.texts)):  # the quickest first
+            if not (rows.any() and (named := column.matches("|".join(names))).any()):
+                return np.zeros_like(rows)
+            rows &= named[column.codes]
+        for column in columns:
+            if (moved := rows & ~column.matches(_name_pattern(column.name))[column.codes]).any():
+                column.refuse(moved, "starts a second header, whose columns are in another order.")
+        return rows
 
     def _place(self, role: Role, header: Sequence[str]) -> int | None:
         found = role.among(header)
@@ -162,12 +177,20 @@ class Table:
         if few and rivals and not {"propensity", "candidates"} & self.places.keys():
             rewarded = {"click", "rating"} & self.places.keys()  # then numbers are a bandit's arms
             events = column.matches(r"^[\pL _-]{3,}$" if rewarded else "")
+        elif rivals and plain(column.name) == "arm":  # of an experiment, and not of a bandit
+            events = events | column.matches(r"(?i)^(control|treat|variant|holdout|test)")
         if events.mean() >= 0.5:
             column.refuse(
                 events[column.codes],
                 f"looks like a kind of event or a flag, not the {role}'s id. Name the {role}'s "
                 f"column with {role}_column=, even if it is this one.",
             )
+
+
+def _name_pattern(name: str) -> str:
+    """Matches the name in any case, and with or without "id"."""
+    letters = r"[\W_]*".join(filter(str.isalnum, plain(name).removesuffix("id") or name))
+    return rf"(?i:^[\W_]*{letters}([\W_]*id)?[\W_]*(:\w+)?$)"
 
 
 def open_table(

@@ -1,5 +1,6 @@
 """A column of times, and the order that it puts rows in."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,11 +23,22 @@ DATE_ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
 DAY = 86_400
 
 _UNLIKE = "is not a time like the others. Write times as numbers, or like 2024-01-31 15:04:05."
-_PLAIN_DATES = ("%Y %m %d", "%Y %m", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%b %Y", "%b %d %y")
+_PLAIN_DATES = (
+    "%Y %m %d",
+    "%Y %m",
+    "%m %Y",
+    "%Y %b %d",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%b %Y",
+    "%b %d %y",
+)
 _DATE_AND_CLOCK = (  # C's ctime puts the year last
     r"(?i)^(?P<date>.*?)(?:(?:^|[ T_:,]+|\bat )(?P<minute>\d\d?:\d\d|\d\d? ?[ap]\.?m\.?)"
     r"(?::(?P<second>\d\d(?:[.,]\d+)?))?(?P<suffix>.*?)(?P<year> \d{4})?)?$"
 )
+_MONTH_AND_YEAR = r"^(0?[1-9]|1[0-2])\.(19|20)\d\d$"  # these two also read as decimals
+_SHORT_DATE = r"^([0-2]?\d|3[01])\.\d\d?$"
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -47,9 +59,14 @@ def moments(column: Column, date_order: str | None = None, order_only: bool = Tr
             for cells in texts.drop_null()[:100], texts:  # a cast that fails is slow
                 exact = pc.replace_substring(cells, " UTC", "Z").cast(kind).cast(pa.int64())
             return (_since_first(exact) if order_only else _floats(exact) / 1e9)[column.codes]
-    values, unread = parsed(replace(column, texts=column.texts[:100]))
-    if unread.sum() > np.isfinite(values).sum():
+    sample = replace(column, texts=texts.drop_null()[:100])
+    values, unread = parsed(sample)
+    if unread.sum() > np.isfinite(values).sum() or sample.matches(_MONTH_AND_YEAR).all():
         readings = _spelled_dates(texts, orders)
+    elif sample.matches(_SHORT_DATE).all() and (
+        sample.matches(r"^0\d").any() or re.search("(?i)date|day|month", column.name)
+    ):
+        column.refuse(~column.missing()[column.codes], "may be part of a date. Write it in full.")
     elif not (readings := _dates_in_digits(texts, orders)):
         return _numbers(column, order_only)[column.codes]
     return _agreed(column, readings, order_only)[column.codes]
@@ -64,6 +81,8 @@ def _numbers(column: Column, order_only: bool) -> Floats:
         rounded = column.matches(r"^\d([.,]\d{1,5})?E\+(09|1\d)$")
         if rounded.any():
             column.refuse(rounded[column.codes], "is a time that a spreadsheet has rounded.")
+    if (values > 3e8).any() and not ((values != 0) & (values != -1) & (values <= 3e8)).any():
+        values = np.where(values > 0, values, np.nan)  # among Unix times, 0 and -1 stand for none
     seconds: Floats = values / 1000.0 ** np.digitize(np.abs(values), [1e11, 1e14, 1e17])
     large = np.sort(values[values > 1e4])
     if (large[1:] > np.maximum(30 * large[:-1], 3e8)).any():  # the column mixes units

@@ -73,6 +73,12 @@ def test_short_western_text_is_decoded_rightly(tmp_path, encoding, name):
     assert clicks_of(path) == {(1, name), (2, "b")}
 
 
+def test_text_that_cannot_be_western_is_noted(tmp_path):
+    path = saved(tmp_path, "user,item\n1,хлеб\n".encode("cp1251"))
+    assert "save it as UTF-8" in load_interactions(path).notes[0]
+    assert load_interactions(saved(tmp_path, "user,item\n1,été\n".encode("cp1252"))).notes == ()
+
+
 def test_the_first_accent_may_be_far_down(tmp_path):
     content = "user,item,note\n" + f"1,a,{'x' * 500}\n" * 10_000 + "2,thé,\n"
     assert clicks_of(saved(tmp_path, content.encode("cp1252"))) == {(1, "a"), (2, "thé")}
@@ -124,6 +130,7 @@ def test_a_workbooks_cells_may_hold_separators_and_line_breaks(tmp_path):
         ("a.jsonl", b'{"user": 1, "item": 2}\n{"user": 3, "it', "Cannot read"),
         ("a.jsonl", b'{"user": 1, "item": 2}\n[3, 4]\n', "Cannot read"),
         ("a.json", b'{"ana": ["tea"], "bo": ["jam"]}', "no user column"),
+        ("a.json", FRAME.to_json().encode(), 'orient="records"'),
         ("a.parquet", b"PAR1 and no more", "Cannot read"),
         ("a.csv", b'user,item\n1,"2\n' + b"3,4\n" * 10**6, "quotation mark"),
         ("a.csv.xz", b"user,item", "Cannot read"),

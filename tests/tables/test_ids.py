@@ -37,7 +37,7 @@ from tests.tables.reading import clicks_of, column, edges_in, saved
         (("caf\u00e9", "cafe\u0301", "\u00a0café\u200b"), ["café"], [0, 0, 0]),
         (("\ud55c", "\u1112\u1161\u11ab"), ["\ud55c"], [0, 0]),
         (("10", "NA", "Null"), ["10"], [0, -1, -1]),
-        (("u1", "NULL", r"\N", "nan", "None", "#N/A", "<NA>", "NA"), ["u1"], [0] + [-1] * 7),
+        (("u1", "NULL", r"\N", "nan", "None", "#N/A", "[NULL]", "NA"), ["u1"], [0] + [-1] * 7),
         (("Nan", "Nat", "Bob"), ["Bob", "Nan", "Nat"], [1, 2, 0]),
         (("FR", "NA", ""), ["FR", "NA"], [0, 1, -1]),
     ],
@@ -64,6 +64,12 @@ def test_ids_keep_their_meaning(cells, ids, places):
 )
 def test_ids_that_were_rounded_are_refused(cells):
     with pytest.raises(DataError, match="rounded"):
+        labels(column(*cells))
+
+
+@pytest.mark.parametrize("cells", [([1, 2], [3]), ("[1, 2]", "[3]"), ("['a', 'b']", "[]")])
+def test_lists_of_ids_are_refused_with_the_way_to_make_rows_of_them(cells):
+    with pytest.raises(DataError, match="explode"):
         labels(column(*cells))
 
 

@@ -31,6 +31,8 @@ PAIRS = {(1, 10), (2, 11), (3, 12)}
         " user | item \n------+------\n    1 |   10\n    2 |   11\n    3 |   12\n(3 rows)\n",
         "| user | item |\n|---|---|\n| 1 | 10 |\n| 2 | 11 |\n| 3 | 12 |\n",
         "user  item\n----  ----\n1     10\n2     11\n3     12\n",
+        "user,item\n----,----\n1,10\n2,11\n3,12\n\n(3 rows affected)\n",
+        "user,item\n1,10\nUser ID,Item\n2,11\n3,12\n",
         "user,item,2023,2024\n1,10,5,6\n2,11,7,8\n3,12,9,9\n",
         "user,item,tags\n1,10,a;b;c\n2,11,d;e;f\n3,12,g;h;i\n",
         "user item price\n1 10 1,5\n2 11 2,5\n3 12 3,5\n",
@@ -103,8 +105,8 @@ def test_a_first_row_that_may_be_either_is_settled_by_an_argument(tmp_path, cont
 
 
 def test_a_first_row_of_text_among_text_is_data_and_the_note_says_so(tmp_path):
-    data = load_interactions(saved(tmp_path, "ana,tea\nbo,jam\n"), **BY_POSITION)
-    assert data.user_ids.tolist() == ["ana", "bo"]
+    data = load_interactions(saved(tmp_path, "ana,tea\nuser,movie\nbo,jam\n"), **BY_POSITION)
+    assert data.user_ids.tolist() == ["ana", "bo", "user"]
     assert "header=True" in data.notes[0]
 
 
@@ -125,10 +127,11 @@ def test_the_users_ids_tell_an_edge_from_a_header(tmp_path, head):
         ("u1,a\nu2,b,5\nu3,c,4\nu4,d,3\n", "u1,a"),
         ("user item\n1 10 5\n2 11 4\n", "1 10 5"),
         ("user  item  n\n1     10    5\n2           4\n3     12    4\n", "2 4"),
+        ("user,item\n1,10\nitem,user\n11,2\n", "second header"),
         ("1::10::5\n2::11\n3::12::4\n", "2::11"),
     ],
 )
-def test_a_row_with_too_many_or_too_few_cells_is_shown(tmp_path, content, cause):
+def test_a_row_that_does_not_fit_the_others_is_shown(tmp_path, content, cause):
     with pytest.raises(DataError, match=cause):
         clicks_of(saved(tmp_path, content), **BY_POSITION)
 
@@ -144,6 +147,7 @@ def test_a_row_with_too_many_or_too_few_cells_is_shown(tmp_path, content, cause)
         {"url": list("abcd"), "action_id": [0, 1] * 2},
         {"doc": list("abcd"), "action": [0, 1] * 2},
         {"doc": list("abcd"), "action": ["seen", "ignored"] * 2, "clicked": 1},
+        {"thing": list("abcd"), "arm": ["control", "treatment"] * 2},
         {"action": ["Page View", "add_to_cart"] * 2},
         {"listing_id": list("abcd"), "video": ["yes", "no"] * 2},
     ],

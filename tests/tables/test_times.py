@@ -54,6 +54,7 @@ DATES = pd.to_datetime(["2024-02-01", "2024-01-02", "2024-01-13"])
         ("2024年2月1日", "2024年1月2日", "2024年1月13日"),
         ("2024-01-13 10:30 IST", "2024-01-13 09:15 IST", "2024-01-13 09:45 IST"),
         ("01022024 09:00", "31012024 09:00", "31012024 10:00"),
+        ("01.2024", "11.2023", "12.2023"),
         ("2024-02", "2023-12", "2024-01"),
         DATES,
         DATES.tz_localize("Asia/Tokyo"),
@@ -96,6 +97,7 @@ def test_dates_that_could_be_in_two_orders_need_a_choice(times):
     ("times", "cause"),
     [
         (("1700000120", "2023-11-14 22:13:20", "2023-11-14"), "'1700000120' is not a time"),
+        (("30.01", "31.01", "01.02"), "part of a date"),
         (("2024-01-01", "soon"), "'soon' is not a time"),
         (("13/01/2024", "14/01/2024", "01/15/2024"), "'01/15/2024' is not a time like"),
         (("2024-01-01 10:00 XYZT", "2024-01-01 11:00 UTC"), "XYZT' is not a time"),
@@ -108,6 +110,10 @@ def test_dates_that_could_be_in_two_orders_need_a_choice(times):
 def test_a_time_unlike_the_others_is_refused(times, cause):
     with pytest.raises(DataError, match=cause):
         played_order(times)
+
+
+def test_0_among_unix_times_is_no_time():
+    assert played_order([1700000009, 0, 1700000001]) == [1, 0]  # of the two items left
 
 
 def test_plain_numbers_are_not_taken_for_dates():
