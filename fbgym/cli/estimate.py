@@ -32,7 +32,9 @@ def estimate(
     ] = None,
     skip: Annotated[int, typer.Option(metavar="N", help="Only train on the first N events.")] = 0,
     level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
-    seed: Annotated[int, typer.Option(help="For the agents, and the order of the slots.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(help="For the agents, the slots' order, and a simulator's world.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the table as CSV.")
     ] = None,

@@ -42,7 +42,7 @@ def estimate(
     env: str | gym.Env[Any, Any] | None = None,
     skip: int = 0,
     level: float = 0.95,
-    seed: int = 0,
+    seed: int | None = None,
     horizon: int | None = None,
     **arguments: Any,
 ) -> pd.DataFrame:
@@ -57,7 +57,7 @@ def estimate(
     the agents that task's numbering, features and graph. The first `skip` events only train.
     `attrs["notes"]` of the result says what was dropped or assumed.
     """
-    level, seed = checks.positive("level", level, below=1), checks.count("seed", seed, least=0)
+    level = checks.positive("level", level, below=1)
     agents = named_policies(policy, params)
     baseline = _baseline(baseline, list(agents))
     recorded_on = log.attrs.get(RECORDED_ON, {}) if isinstance(log, pd.DataFrame) else {}
@@ -65,13 +65,16 @@ def estimate(
     replay, notes = replay_source(data, horizon), list(data.notes)
     skip = checks.count("skip", skip, least=0, most=replay.problem.horizon - 1)
 
-    maker = _PolicyMaker(data, replay, _task(env, recorded_on, seed) or replay, seed, notes)
+    task = _task(env, recorded_on, seed) or replay
+    seed = 0 if seed is None else checks.count("seed", seed, least=0)
+    maker = _PolicyMaker(data, replay, task, seed, notes)
     policies = [maker.policy(name, agent) for name, agent in agents.items()]
     if env is None and recorded_on:
         notes += _unused_task_notes(agents, recorded_on["env_id"])
     events, skip = _playable(_joined(data)[: replay.problem.horizon], skip, policies, notes)
     features = data.item_features if env is None else policies[0].view.item_features
     terms = scan(data, events, policies, features, skip, seed)
+    notes += _assumptions(events, policies)
     table = estimate_table(terms, _clusters(data, events[skip:], notes), baseline, level)
 
     verdicts = {name: table["note"][name].iloc[0] for name in agents}
@@ -116,14 +119,20 @@ def _joined(log: ClickLog) -> Events:
 
 
 def _task(
-    env: str | gym.Env[Any, Any] | None, recorded_on: Mapping[str, Any], seed: int
+    env: str | gym.Env[Any, Any] | None, recorded_on: Mapping[str, Any], seed: int | None
 ) -> Source | None:
     """An id stands for the very world that the log was recorded on, if the log remembers it."""
     if not isinstance(env, str):
         return None if env is None else source_of(env)
     if recorded_on.get("env_id") == Task(env).env_id:
         return source_of(Task(env, recorded_on["env_kwargs"]).make(recorded_on["seed"]))
-    return source_of(Task(env).make(seed))
+    made, follows_seed = Task(env).make_world(seed or 0)
+    if follows_seed and seed is None:
+        raise SettingError(
+            f"{env} is another world for each seed, and the log does not say which. Pass the seed "
+            "that it was recorded with, or the environment itself as env=."
+        )
+    return source_of(made)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +173,11 @@ class _PolicyMaker:
                 f"{name} was built for {kept.n_users:,} users, {kept.n_items:,} items and "
                 f"{kept.n_features} features. Pass the environment that it was trained on as env=."
             )
+        if not origin and self.task is self.replay and hasattr(agent, "update"):
+            self.notes.append(
+                f"{name} saw users and items numbered as Replay-v0 numbers this log. If it was "
+                "trained on other data, its estimates are wrong: pass that environment as env=."
+            )
         view = View(name, self.log, self.replay.origin, origin or self.task.origin, is_new=False)
         if unknown := view.n_unknown_items:
             self.notes.append(f"Items that {name} does not know, and never picks: {unknown:,}")
@@ -178,13 +192,25 @@ def _unused_task_notes(agents: Mapping[str, Any], env_id: str) -> list[str]:
     names = [
         name
         for name, agent in agents.items()
-        if hasattr(getattr(agent, "factory", agent), "update") and not origin_of(agent)
+        if isinstance(agent, Recipe) and hasattr(agent.factory, "update")
     ]
     note = (
         f"{', '.join(names)} saw the log as Replay-v0 shows it. For the numbering, features and "
         f"graph of the task that it was recorded on, pass env={env_id!r}."
     )
     return [note] if names else []
+
+
+def _assumptions(events: Events, policies: Sequence[Policy]) -> list[str]:
+    notes = [
+        f"{each.name} favours the same slots whatever they hold, and the slots are shuffled, so it "
+        "is a uniform policy. Look each slot's item up in obs['item_ids'] or obs['items']."
+        for each in policies
+        if each.ignores_items
+    ]
+    if events.propensities is None:
+        notes.append("The log has no propensities, so it is taken to have chosen uniformly.")
+    return notes
 
 
 def _playable(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ from fbgym.errors import SettingError
 from fbgym.offline.view import SAME_LOG, View
 from fbgym.tables.log import Events
 
+_ENOUGH_SHUFFLES = 40
 _TOLERANCE = 1e-5  # of a sum of probabilities, which may be float32
 
 
@@ -22,6 +24,7 @@ class Policy:
         """A trained agent has no `retrain_every`, and never learns."""
         self.name, self.view, self._agent, self._retrain_every = name, view, agent, retrain_every
         self._with_ids = not hasattr(agent, "update")
+        self.ignores_items: bool | None = None  # whether it always favours the same slots
 
     def play(self, start: int, events: Events, candidates: Ints) -> Floats:
         """(rows, slots): its probabilities for the log's events from number `start` on."""
@@ -37,6 +40,10 @@ class Policy:
             probabilities[rows] = found[:, : candidates.shape[1]]
             self.learn(events[rows], candidates[rows])
             row += size
+        if self.ignores_items is not False and len(events) >= _ENOUGH_SHUFFLES:
+            first = probabilities[0]
+            is_uneven = np.ptp(first[candidates[0] >= 0]) > _TOLERANCE
+            self.ignores_items = bool(is_uneven and (probabilities == first).all())
         return probabilities
 
     def learn(self, events: Events, candidates: Ints) -> None:
@@ -56,6 +63,11 @@ class Policy:
                     f"differently from this log. {SAME_LOG}"
                 ) from None
             raise
+        except IndexError as error:
+            error.add_note(
+                f"If {self.name} was trained on other data, pass that environment as env=."
+            )
+            raise
 
 
 def probabilities_of(name: str, agent: Any, batch: Batch) -> Floats:
@@ -66,7 +78,7 @@ def probabilities_of(name: str, agent: Any, batch: Batch) -> Floats:
     offered = batch["mask"] != 0  # before the agent can change it
     if method := optional_method(agent, "probabilities"):
         # An agent may fill and return the same array every time.
-        return checked_probabilities(name, [np.array(method(o)) for o in rounds_of(batch)], offered)
+        return checked_probabilities(name, [copy(method(o)) for o in rounds_of(batch)], offered)
     act_batch = optional_method(agent, "act_batch")
     picks = act_batch(batch) if act_batch else [agent.act(obs) for obs in rounds_of(batch)]
     slots = np.asarray(picks)
@@ -80,6 +92,11 @@ def probabilities_of(name: str, agent: Any, batch: Batch) -> Floats:
 
 
 def checked_probabilities(name: str, rows: Sequence[Any], offered: Bools) -> Floats:
+    if any(hasattr(kind, "keys") for kind in set(map(type, rows))):
+        raise SettingError(
+            f"{name}'s probabilities must be an array in the order of the slots, which is random, "
+            "and not labelled by item. From a Series, return series[obs['item_ids']].to_numpy()."
+        )
     for shape in {np.shape(row) for row in rows} - {offered.shape[1:]}:
         raise SettingError(
             f"{name}'s probabilities must give a number for each of the {offered.shape[1]} slots "

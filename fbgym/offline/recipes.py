@@ -74,6 +74,11 @@ def _resolved(given: Any, params: Mapping[str, Any]) -> tuple[str, Any]:
         if params:
             raise SettingError(f"{name} is already built, so it takes no params")
         return label, given
+    if inspect.isfunction(given) and len(inspect.signature(given).parameters) == 1:
+        raise SettingError(
+            "A policy is a class or an object with probabilities(obs) or act(obs). Give a function "
+            "as types.SimpleNamespace(probabilities=function), or with act= if it returns a slot."
+        )
     if is_policy or (callable(given) and not inspect.isclass(given)):
         return label, Recipe(name, given, params)
     raise SettingError(

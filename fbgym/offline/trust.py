@@ -41,9 +41,9 @@ def judge(terms: Terms, clusters: Clusters) -> Verdict:
         return Verdict(*measures, note, has_value=False, has_interval=False)
     excess = (
         f"the weights' mean is {mean.value:.3g} and should be 1. The propensities are too small, "
-        "the log omits some candidates, or the policy was fitted on these rows."
+        "the log omits some candidates or was sampled by outcome, or the policy was fitted on it."
     )
-    if low > 1 + _MAX_EXCESS:
+    if low > 1 and mean.value > 1 + _MAX_EXCESS:
         return Verdict(*measures, f"No interval: {excess}", has_interval=False)
     if lack := _too_thin(terms, measures[0]):
         return Verdict(*measures, f"No interval: the log is too thin. {lack}", has_interval=False)

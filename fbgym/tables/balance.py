@@ -5,7 +5,7 @@ candidate then has the same expected count, for every user and at every time. A 
 compares the counts with that.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -38,12 +38,22 @@ def check_balance(
     item_ids: Labels,
     contexts: Mapping[str, Ints],
     allow_bias: bool,
+    unshuffled: Callable[[], Ints] | None = None,
 ) -> tuple[str, ...]:
     """Refuse a log whose replay would plainly be biased; with `allow_bias`, return a note instead.
 
     `contexts` groups the events in several ways, such as by user. Each has its phrase as its key.
+    `unshuffled` gives an order in which events of one time keep the order of their rows.
     """
     bias = _sorted_by_click(table, events) or _imbalance(table, events, pools, item_ids, contexts)
+    if bias is not None and unshuffled is not None:  # shuffling ties parts a page from its repeats
+        order = unshuffled()
+        contexts = {where: groups[order] for where, groups in contexts.items()}
+        if not (
+            _sorted_by_click(table, events)
+            or _imbalance(table, events[order], pools, item_ids, contexts)
+        ):
+            return ()
     if bias is None:
         return ()
     if allow_bias:
@@ -164,7 +174,9 @@ class _CountTest:
         terms = _significant_terms(seen, expected, variances[tested], design_effect=1)
         if not terms.any():
             return None
-        by_user = self.has_user_ids and context is self.events.users
+        by_user = (
+            self.has_user_ids and len(counts) > 1 and np.array_equal(context, self.events.users)
+        )
         for covariances in repeat_covariances(context, self.events, self.weights, by_user):
             inflated = variances + by_cell(covariances)
             effect = max(1, inflated.sum() / variances.sum())

@@ -29,6 +29,9 @@ from fbgym.tables.vectors import encode_rows
 
 # Any other column might have been written after the click, and so give it away.
 _USER_FEATURE = re.compile(r"user(?!.*(item|click|rating|reward))")
+_LIKE_A_PROPENSITY = re.compile(
+    r"^(?!user).*(propensit|pscore)|(log|behavio|action|select|show|display|explor|polic|sampl).*prob"
+)
 _MOST_COVARIATES = 20  # columns that are left out, but searched for a bias
 
 
@@ -64,6 +67,13 @@ def load_log(
     """The data of `Replay-v0`, whose page describes the arguments."""
     arguments = dict(locals())
     table = open_table("log", log, roles.of_log(arguments), header)
+    if "propensity" not in table.places and propensity_column is None:
+        for name in (table.header[place] for place in table.others()):
+            if _LIKE_A_PROPENSITY.search(plain(name)):
+                raise DataError(
+                    f"{table.name}: {name!r} may hold the propensities. Pass propensity_column="
+                    f"{name!r}, or propensity_column=False if the items were chosen uniformly."
+                )
     of_users = FeatureChoice.among(arguments, "user_")
     data = _read_events(table, of_users, n_groups, position, allow_bias, date_order)
     return with_side_tables(data, table, arguments)
@@ -139,7 +149,8 @@ def _read_events(
     for column in covariates:
         if may_describe_visitors(column.codes, shown, clicks):
             contexts[f"for one value of {column.name!r}"] = column.codes[order]
-    notes += check_balance(table, events, pools, item_ids, contexts, allow_bias)
+    unshuffled = (lambda: np.lexsort((order, values["time"][order]))) if "time" in values else None
+    notes += check_balance(table, events, pools, item_ids, contexts, allow_bias, unshuffled)
     return ClickLog(
         blocks=[events],
         n_events=len(events),

@@ -200,7 +200,10 @@ def test_an_agent_trained_on_a_task_has_its_true_value_on_a_log_of_that_task():
     restored = pickle.loads(pickle.dumps(agent))
     with pytest.raises(SettingError, match="trained on as env="):
         fbgym.estimate(restored, log)
-    assert fbgym.estimate(restored, log, env=task)["value"]["ips"] == table["value"]["ips"]
+    log.attrs = {}  # as after a round trip through CSV
+    with pytest.raises(SettingError, match="another world for each seed"):
+        fbgym.estimate(restored, log, env=task)
+    assert fbgym.estimate(restored, log, env=task, seed=0)["value"]["ips"] == table["value"]["ips"]
 
 
 def test_user_features_of_another_logs_encoding_are_not_given_to_an_agent(log):
@@ -268,6 +271,7 @@ class Returns:
         (Returns("probabilities", [0.3] * 5), "sum to 1"),
         (Returns("probabilities", [1.5, -0.5, 0, 0, 0]), "0 or more"),
         (Returns("probabilities", [np.nan] * 5), "sum to 1"),
+        (Returns("probabilities", pd.Series(LOGGING, ITEMS)), "not labelled by item"),
         (Returns("act", 5), "picked 5, which is not a slot"),
         (Returns("act", -1), "picked -1"),
         (Returns("act", "eel"), "picked 'eel'"),
@@ -302,6 +306,23 @@ def test_rounded_uniform_propensities_are_not_taken_for_a_gap():
     assert fbgym.estimate("random", log.assign(propensity=0.03)).equals(
         fbgym.estimate("random", log)
     )
+
+
+def test_what_may_be_a_mistake_is_noted(log):
+    assert (
+        "favours the same slots"
+        in fbgym.estimate(Returns("probabilities", LOGGING), log).attrs["notes"][0]
+    )
+    assert "pass that environment" in fbgym.estimate(Memoriser(None, None), log).attrs["notes"][0]
+    assert fbgym.estimate(["random", Shows("eel")], log).attrs["notes"] == ()
+
+
+def test_a_log_that_kept_few_of_its_misses_gets_no_interval():
+    log = simulated_log(20_000, n_users=2000)
+    sampled = log[(log["click"] == 1) | (log.index % 5 == 0)]
+    row = fbgym.estimate(Shows("eel"), sampled, allow_bias=True).loc["dr"]
+    assert np.isnan(row["low"])
+    assert "sampled by outcome" in row["note"]
 
 
 def test_memory_does_not_grow_as_rows_times_items():

@@ -310,3 +310,12 @@ def test_features_join_on_the_column_that_the_log_uses():
         for table in (features, features.drop(columns="artist_id"))
     )
     np.testing.assert_array_equal(joined, expected)
+
+
+@pytest.mark.parametrize("name", ["logging_prob", "Selection Probability", "est_propensity"])
+def test_a_column_that_may_hold_the_propensities_is_not_passed_over(name):
+    log = simulated_log(300).rename(columns={"propensity": name})
+    with pytest.raises(DataError, match="may hold the propensities"):
+        make(log)
+    for choice in name, False:
+        assert make(log, propensity_column=choice).problem.horizon == 300

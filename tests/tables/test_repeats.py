@@ -30,6 +30,7 @@ HONEST = {
     "the size of Open Bandit's men's log": lambda: repeated_pages(150_983),
     "short": lambda: repeated_pages(1000),
     "one item a page": lambda: repeated_pages(20_000, 0.7, page_size=1).drop(columns="position"),
+    "timed by the day": lambda: repeated_pages(10_000).eval("timestamp = timestamp // 1500"),
     "several caches": lambda: repeated_pages(30_000, 0.75, n_servers=6),
     "reloads": lambda: repeated_pages(10_000, n_users=1000),
     "reloads by users who seldom return": lambda: repeated_pages(3000, n_users=100_000),
@@ -60,6 +61,9 @@ BIASED = {
     "wrong propensities": lambda: repeated_pages(20_000, policy=MILD_SKEW).assign(propensity=0.03),
     "a page that hardly changes": lambda: repeated_pages(10_000, repeats=0.999),
     "sorted by item": lambda: repeated_pages(5000)[["item", "click"]].sort_values("item"),
+    "a policy for each day, in shuffled rows": lambda: (
+        targeted(3000, 25).rename(columns={"user": "timestamp"}).sample(frac=1, random_state=0)
+    ),
     "two rows a user": lambda: targeted(2, 3),
     "twenty rows a user": lambda: targeted(20, 25),
     "one item for each user": lambda: targeted(5, 1),
