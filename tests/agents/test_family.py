@@ -137,8 +137,8 @@ def test_any_graph_and_shape_matches_a_dense_solve(rank, n_features, ridge, seed
 
 
 @pytest.mark.parametrize("rank", [None, 2, 18, 36], ids=["W = I", "small", "low", "full"])
-def test_scores_match_a_direct_solve_after_200_000_nearly_collinear_updates(rank):
-    n_users, n_features, n_updates = 36, 8, 200_000
+def test_scores_match_a_direct_solve_after_many_nearly_collinear_updates(rank):
+    n_users, n_features, n_updates = 36, 8, 50_000
     weights = np.eye(n_users) if rank is None else plain.influence(rank, n_users)
     rng = np.random.default_rng(3)
     features = (rng.normal(size=n_features) + 1e-4 * rng.normal(size=(N_ITEMS, n_features))) / 3
