@@ -31,8 +31,24 @@ class Timed:
 
 
 def require_agent(name: str) -> None:
-    if name not in entry_points(group="fbgym.agents").names:
+    points = entry_points(group="fbgym.agents")
+    if name not in points.names:
         raise NotImplementedError(f"this commit has no agent {name}")
+    try:
+        points[name].load()
+    except ModuleNotFoundError as error:
+        if error.name not in ("torch", "vowpalwabbit"):
+            raise
+        raise NotImplementedError(f"{name} needs {error.name}") from None
+
+
+def require_env(env_id: str) -> None:
+    from gymnasium import registry
+
+    import fbgym  # noqa: F401, which registers the ids
+
+    if env_id not in registry:
+        raise NotImplementedError(f"this commit has no environment {env_id}")
 
 
 def peak_bytes(work: Callable[[], object]) -> int:

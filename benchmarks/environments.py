@@ -15,16 +15,23 @@ from fbgym.envs.sources.maxcut import max_cut
 
 version = version_of("environments", "inputs", "r6a", "workloads")
 
-CACHED = ["LastFM-v0", "MovieLens-v0", "YahooReplay-v0"]
+CACHED = ["KuaiRec-v0", "LastFM-v0", "MovieLens-v0", "YahooReplay-v0"]
 ENV_IDS = [
     *CACHED,
     "Interactions-v0",
+    "KuaiRecFresh-v0",
+    "KuaiRecFreshBatched-v0",
+    "LastFMFresh-v0",
+    "LastFMSlate-v0",
     "LastFMStrict-v0",
+    "LastFMStrict-v1",
+    "MovieLens-v1",
     "OpenBanditReplay-v0",
     "Replay-v0",
     "SyntheticDiverse-v0",
     "SyntheticDiverseCold-v0",
     "SyntheticDiverseWarm-v0",
+    "SyntheticDrift-v0",
     "SyntheticFactor-v0",
     "SyntheticFactorClick-v0",
     "YahooReplaySim-v0",
@@ -75,7 +82,7 @@ class Prepare(Make):
 
 
 class Step(_FromInputs):
-    """5,000 steps. Tenfold has ten times the steps, and the data where that can grow."""
+    """5,000 rounds. Tenfold has ten times the rounds, and the data where that can grow."""
 
     def setup(self, inputs: Inputs, env_id: str, size: str) -> None:
         inputs.use_cache()

@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import require_env
 from benchmarks.r6a import simulate_day
 from benchmarks.workloads import world_size
 from fbgym.datasets.lastfm import LASTFM
@@ -17,6 +19,10 @@ from fbgym.datasets.movielens import MOVIELENS
 from fbgym.datasets.open_bandit import OPEN_BANDIT
 
 _PUBLIC = {"LastFM": LASTFM, "MovieLens": MOVIELENS, "OpenBandit": OPEN_BANDIT}
+with suppress(ImportError):  # asv also measures commits that lack it
+    from fbgym.datasets.kuairec import KUAIREC
+
+    _PUBLIC["KuaiRec"] = KUAIREC
 _N_ROWS, _N_EVENTS = 100_000, 20_000
 
 
@@ -32,6 +38,7 @@ class Inputs:
 
     def arguments(self, env_id: str, scale: int = 1) -> dict[str, Any]:
         """For `gym.make`. Raises NotImplementedError, which asv takes for a skip."""
+        require_env(env_id)
         for family, path in self.public.items():
             if env_id.startswith(family):
                 if path is None:

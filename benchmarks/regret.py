@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from benchmarks.common import AGENTS, SCALES, SIZES, require_agent, version_of
+from benchmarks.common import AGENTS, SCALES, SIZES, require_agent, require_env, version_of
 from benchmarks.inputs import Inputs, find_inputs
 from fbgym import evaluate
 
@@ -57,6 +57,19 @@ class Exploration:
 
     def track_regret(self, agent: str) -> float:
         return _regret(agent, _WORLDS["simulator"], 5, _FIXED_ARMS)
+
+
+class Drift:
+    param_names = ("agent",)
+    params = (AGENTS,)
+    unit = "regret"
+
+    def setup(self, agent: str) -> None:
+        require_agent(agent)
+        require_env("SyntheticDrift-v0")
+
+    def track_regret(self, agent: str) -> float:
+        return _regret(agent, "SyntheticDrift-v0", 1, {"horizon": _horizon(agent, "usual", 8000)})
 
 
 class LastFM:

@@ -45,12 +45,19 @@ def playing(name: str, env_id: str, **env_kwargs: Any) -> Work:
     return lambda: play(name, env)
 
 
-def stepping(env: gym.Env[Any, Any], n_steps: int) -> Work:
+def stepping(env: gym.Env[Any, Any], n_rounds: int) -> Work:
+    """Two actions in turn: slots 0 and 1, or slates and batches that start with them."""
+    problem = getattr(env.unwrapped, "problem", None)
+    batch_size, slate_size = (getattr(problem, size, None) for size in ("batch_size", "slate_size"))
+    actions: list[Any] = [slot + np.arange(slate_size) if slate_size else slot for slot in (0, 1)]
+    if batch_size:
+        actions = [np.array([action] * batch_size) for action in actions]
+
     def work() -> None:
         step = env.step
         env.reset(seed=0)
-        for count in range(n_steps):
-            _, _, terminated, truncated, _ = step(count & 1)
+        for count in range(n_rounds // (batch_size or 1)):
+            _, _, terminated, truncated, _ = step(actions[count & 1])
             if terminated or truncated:
                 env.reset()
 

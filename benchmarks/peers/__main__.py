@@ -53,12 +53,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "names", nargs="*", metavar="NAME", help=f"agents, or any of {', '.join(PEERS)}"
     )
     parser.add_argument("--world", choices=WORLDS, help="default: both")
-    parser.add_argument("--no-coba", action="store_true", help="it takes most of the time")
+    parser.add_argument("--quick", action="store_true", help="leave out coba and eager-neural-ucb")
     parser.add_argument("--horizon", type=int, default=20_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args(arguments)
-    if options.no_coba:
-        everyone = [name for name in everyone if not name.startswith("coba")]
+    if options.quick:
+        everyone = [name for name in everyone if not name.startswith(("coba", "eager"))]
     try:
         names = [checks.known("agent", name, everyone) for name in options.names or everyone]
         repeats = checks.count("--repeats", options.repeats)

@@ -37,42 +37,28 @@ class Descriptions:
             return self.offered(obs)
 
 
-class VowpalWabbit:
-    """SquareCB on an item's features and id, which `personal` also crosses with the user's id.
+class BareVowpalWabbit:
+    """Vowpal Wabbit at its fastest, which is the yardstick of speed: SquareCB on items alone.
 
-    Examples are parsed once and reused, as `Workspace.finish_example` documents that they may be.
+    Unlike the agent `vw`, it ignores the user, checks nothing, and learns only from its last pick.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        rng: np.random.Generator,
-        personal: bool = False,
-        learning_rate: float = 0.5,
-    ) -> None:
-        crosses = "-q ua" if personal else ""
+    def __init__(self, problem: Problem, rng: np.random.Generator, learning_rate: float) -> None:
         self._model = Workspace(
-            f"--cb_explore_adf --squarecb --gamma_scale 1000 --quiet -l {learning_rate} {crosses}"
+            f"--cb_explore_adf --squarecb --gamma_scale 1000 --quiet -l {learning_rate}"
         )
-        self._items = Descriptions(self._example)
-        self._shared = [
-            [self._model.example(f"shared |u u{user}")] if personal else []
-            for user in range(problem.n_users)
-        ]
-        self._first_slot = int(personal)
-        self._chooser = Chooser(rng)
+        self._items, self._chooser = Descriptions(self._example), Chooser(rng)
 
     def act(self, obs: Observation) -> int:
-        self._examples = self._shared[obs["user"]] + self._items.offered(obs)
+        self._examples = self._items.offered(obs)
         self._chances = self._model.predict(self._examples)
         edges = list(accumulate(self._chances))
         return bisect(edges, self._chooser.uniform() * edges[-1])
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
         # A label cannot be taken off again, so the labelled example is a new one.
-        at = self._first_slot + action
         label = f"0:{-reward:.6f}:{self._chances[action]:.6g} "
-        self._examples[at] = self._model.example(label + self._examples[at].text)
+        self._examples[action] = self._model.example(label + self._examples[action].text)
         self._model.learn(self._examples)
 
     def _example(self, item: int, features: list[float]) -> Any:

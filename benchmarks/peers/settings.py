@@ -15,7 +15,7 @@ TUNING_SEED = 1000
 
 def search(name: str, horizon: int) -> None:
     peer = PEERS[name]
-    grid, env_id = GRIDS[peer.library], WORLDS["diverse" if peer.personal else "simulator"]
+    grid, env_id = GRIDS[peer.library], WORLDS[peer.world]
     for values in product(*grid.values()):
         settings = dict(zip(grid, values, strict=True))
         params = peer.params | settings

@@ -1,21 +1,22 @@
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import fbgym
 
-for library in ("coba", "gittins", "vowpalwabbit"):
+for library in ("coba", "gittins", "mabwiser", "torch", "vowpalwabbit"):
     pytest.importorskip(library, reason="needs the extra `peers`")
 
 from benchmarks.peers import __main__ as command  # noqa: E402
-from benchmarks.peers.agents import VowpalWabbit  # noqa: E402
+from benchmarks.peers import protocols  # noqa: E402
 from benchmarks.peers.setups import PEERS  # noqa: E402
+from benchmarks.workloads import play  # noqa: E402
 
 SMALL = {"n_users": 3, "n_items": 40, "n_features": 6, "n_latent": 1, "n_candidates": 5}
 
 
 def regret(agent, params):
-    arguments = SMALL | {"horizon": 600}
-    return fbgym.evaluate(agent, "SyntheticFactor-v0", 1, params, arguments)["regret"].item()
+    return play(agent, gym.make("SyntheticFactor-v0", **SMALL, horizon=400), **params)
 
 
 @pytest.mark.parametrize("name", PEERS)
@@ -23,25 +24,18 @@ def test_a_peer_learns_through_its_adapter(name):
     assert regret(PEERS[name].agent, PEERS[name].params) < 0.6 * regret("random", {})
 
 
-def test_reused_examples_teach_vowpal_wabbit_what_fresh_text_does():
-    from vowpalwabbit import Workspace
+def test_mabwiser_and_linucb_disjoint_make_the_same_picks_on_the_timed_batches():
+    batches = protocols.Batches(1000)
+    picks = batches.ours("linucb-disjoint", alpha_item=0.2)
+    assert len(set(picks[-1])) > 10
+    assert np.array_equal(picks, batches.mabwisers())
 
-    env = gym.make("SyntheticDiverse-v0", **SMALL)
-    agent = fbgym.make_agent(VowpalWabbit, env.unwrapped.problem, personal=True)
-    plain = Workspace("--cb_explore_adf --squarecb --gamma_scale 1000 --quiet -q ua")
-    obs, _ = env.reset(seed=0)
-    for _ in range(100):
-        lines = [f"shared |u u{obs['user']}"] + [
-            f"|a i{item} " + " ".join(f"f{at}:{x:.7f}" for at, x in enumerate(row))
-            for item, row in zip(obs["items"], obs["features"], strict=True)
-        ]
-        action, chances = agent.act(obs), plain.predict(lines)
-        assert agent._chances == pytest.approx(chances, abs=1e-4)
-        following, reward, *_ = env.step(action)
-        agent.update(obs, action, reward)
-        lines[1 + action] = f"0:{-reward:.6f}:{chances[action]:.6g} {lines[1 + action]}"
-        plain.learn(lines)
-        obs = following
+
+def test_the_tables_of_batches_and_slates_have_their_rows(capsys):
+    protocols.main(["--batches", "1", "--repeats", "1"])
+    printed = capsys.readouterr().out
+    for row in "`SyntheticDrift-v0`, in batches of 200", "`linucb`", "A slate of 5":
+        assert f"| {row} | " in printed
 
 
 def test_the_table_gives_evaluates_regret_and_the_speed_over_the_first_peer(capsys):
