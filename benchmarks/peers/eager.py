@@ -5,12 +5,17 @@ import torch
 from torch import nn
 
 from fbgym import Observation, Problem
+from fbgym.arrays import Floats
+from fbgym_agents.contexts import ContextualAgent
 
 _RETRAIN_EVERY, _MINIBATCH, _HIDDEN, _EMBEDDING = 100, 256, 100, 16
 
 
-class EagerNeuralUCB:
-    """Eager PyTorch: a backward pass for each candidate, and retraining on the whole history."""
+class EagerNeuralUCB(ContextualAgent):
+    """Eager PyTorch: a backward pass for each candidate, and retraining on the whole history.
+
+    It reads what the built-in networks do: both ids, the user's context and the item's features.
+    """
 
     def __init__(
         self,
@@ -21,13 +26,14 @@ class EagerNeuralUCB:
         weight_decay: float = 1e-4,
         epochs: int = 3,
     ) -> None:
+        super().__init__(problem, rng, graph_dim=16)
         torch.manual_seed(int(rng.integers(2**31)))
         self._users = nn.Embedding(problem.n_users, _EMBEDDING)
         self._items = nn.Embedding(problem.n_items, _EMBEDDING)
         for table in self._users, self._items:
             nn.init.normal_(table.weight, std=0.01)
         self._layers = nn.Sequential(
-            nn.Linear(2 * _EMBEDDING + problem.n_features, _HIDDEN),
+            nn.Linear(2 * _EMBEDDING + self.context_size + problem.n_features, _HIDDEN),
             nn.ReLU(),
             nn.Linear(_HIDDEN, 1),
         )
@@ -37,15 +43,15 @@ class EagerNeuralUCB:
         self._alpha, self._epochs = alpha, epochs
         self._history: list[tuple[torch.Tensor, ...]] = []
 
-    def act(self, obs: Observation) -> int:
+    def scores(self, obs: Observation) -> Floats:
         bounds = np.full(len(obs["mask"]), -np.inf)
         for slot in np.flatnonzero(obs["mask"]).tolist():
-            mean, gradient = self._with_gradient(_inputs(obs, slot))
+            mean, gradient = self._with_gradient(self._inputs(obs, slot))
             bounds[slot] = mean + self._alpha * (gradient**2 / self._precisions).sum().sqrt().item()
-        return int(bounds.argmax())
+        return bounds
 
     def update(self, obs: Observation, action: int, reward: float) -> None:
-        inputs = _inputs(obs, action)
+        inputs = self._inputs(obs, action)
         self._precisions += self._with_gradient(inputs)[1] ** 2
         self._history.append((*inputs, torch.tensor(float(reward))))
         if len(self._history) % _RETRAIN_EVERY == 0:
@@ -65,6 +71,6 @@ class EagerNeuralUCB:
         gradients = torch.autograd.grad(mean, self._weights)
         return mean.item(), torch.cat([gradient.flatten() for gradient in gradients])
 
-
-def _inputs(obs: Observation, slot: int) -> tuple[torch.Tensor, ...]:
-    return tuple(map(torch.tensor, (obs["user"], obs["items"][slot], obs["features"][slot])))
+    def _inputs(self, obs: Observation, slot: int) -> tuple[torch.Tensor, ...]:
+        x = np.concatenate([self.context_of(obs), obs["features"][slot]])
+        return tuple(map(torch.tensor, (obs["user"], obs["items"][slot], x)))

@@ -39,7 +39,7 @@ PEERS = {
 
 GRIDS: Mapping[str, Mapping[str, Sequence[Any]]] = {
     "vw": {"learning_rate": (0.01, 0.03, 0.1, 0.5, 2.0)},
-    "eager": {"alpha": (0.01, 0.1), "weight_decay": (1e-5, 1e-4)},
+    "eager": {"alpha": (0.01, 0.1), "weight_decay": (1e-5, 3e-4)},
     "gittins": {
         "bits": (12, 18),
         "epsilon": (0.002, 0.01, 0.05),

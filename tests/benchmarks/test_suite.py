@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks import common, environments, large, regret, startup
+from benchmarks import common, environments, large, regret, startup, workloads
 from benchmarks.clock import least_seconds
 from benchmarks.inputs import Inputs
 from fbgym.envs.catalog import CATALOG
@@ -26,6 +26,8 @@ def usual_cases():
             named = dict(zip(found.param_names, plain, strict=True))
             # The agents have tests of their own, so one stands for all in most benchmarks.
             is_run = named.get("agent", "linucb") == "linucb" or found.name.endswith("time_act")
+            # A peak of memory repeats the timed work, so one environment stands for all there.
+            is_run &= "peak" not in found.name or named.get("env", "LastFM-v0") == "LastFM-v0"
             if is_run and "tenfold" not in plain and "10,000 users" not in plain:
                 yield pytest.param(found, index, id="-".join([found.name, *plain]))
 
@@ -41,6 +43,7 @@ def test_a_benchmark_runs_and_gives_a_number(case, index, caches, tmp_path, monk
     monkeypatch.setenv("FBGYM_CACHE", os.environ["FBGYM_CACHE"])  # so that it is put back
     monkeypatch.setattr(environments, "SCALES", {"usual": 1})
     monkeypatch.setattr(startup, "HORIZON", 10)
+    monkeypatch.setattr(workloads, "N_RECORDED", 20)
     for name in ("N_ROWS", "N_USERS", "N_ITEMS", "N_EDGES", "N_TAGS", "N_EVENTS"):
         monkeypatch.setattr(large, name, getattr(large, name) // 1000)
     if case.setup_cache_key not in caches:
@@ -82,7 +85,7 @@ def test_one_seed_with_a_nan_regret_fails_the_track(monkeypatch):
 
 def test_a_regret_track_gives_the_same_value_twice():
     track = regret.Exploration().track_regret
-    assert track("pts") == track("pts")
+    assert track("lints") == track("lints")
 
 
 def test_the_exploration_track_punishes_an_agent_that_never_explores():
