@@ -14,7 +14,8 @@ from fbgym.arrays import Floats
 from fbgym_agents.contexts import ContextualAgent, without_padding
 
 _INTERACTIONS = re.compile(r" *([ucia]{2,3}( +|$))*")
-_CACHED_EXAMPLES = 2**14  # of users, and of items. A parsed example takes 32 kB.
+# A parsed example takes 32 kB. A round parses at most one user, but perhaps every item on offer.
+_CACHED_USERS, _CACHED_ITEMS = 2**11, 2**14
 
 
 class VowpalWabbit(ContextualAgent):
@@ -107,9 +108,10 @@ class VowpalWabbit(ContextualAgent):
     def _open(self, arguments: list[str]) -> None:
         """Parsing is most of Vowpal Wabbit's time, so a user or an item is parsed only once."""
         self._model: Any = Workspace(arg_list=arguments)
-        cached = lru_cache(_CACHED_EXAMPLES)
-        self._user_example = cached(partial(_parse, self._model, "shared |u u{} |c"))
-        self._item_example = cached(partial(_parse, self._model, "|i i{} |a"))
+        self._user_example = lru_cache(_CACHED_USERS)(
+            partial(_parse, self._model, "shared |u u{} |c")
+        )
+        self._item_example = lru_cache(_CACHED_ITEMS)(partial(_parse, self._model, "|i i{} |a"))
 
     def _shared_example(self, obs: Observation) -> Any:
         return self._user_example(obs["user"], self.context_of(obs)[1:].tobytes())
