@@ -21,9 +21,9 @@ class EagerNeuralUCB(ContextualAgent):
         self,
         problem: Problem,
         rng: np.random.Generator,
-        alpha: float = 0.03,
+        alpha: float,
+        weight_decay: float,
         learning_rate: float = 0.01,
-        weight_decay: float = 1e-4,
         epochs: int = 3,
     ) -> None:
         super().__init__(problem, rng, graph_dim=16)

@@ -43,7 +43,9 @@ class Batches:
 
     def ours(self, name: str, **params: Any) -> list[Ints]:
         agent: Any = make_agent(name, self._problem, **params)
-        picks = [np.arange(BATCH_SIZE) % _N_ARMS]  # MABWiser must be fitted before it picks
+        picks: list[Ints] = [
+            np.arange(BATCH_SIZE) % _N_ARMS
+        ]  # MABWiser must be fitted before it picks
         for at, batch in enumerate(self._batches):
             if at:
                 picks.append(agent.act_batch(batch))
@@ -52,7 +54,7 @@ class Batches:
 
     def mabwisers(self) -> list[Ints]:
         model = MAB(list(range(_N_ARMS)), LearningPolicy.LinUCB(alpha=_ALPHA))
-        picks = [np.arange(BATCH_SIZE) % _N_ARMS]
+        picks: list[Ints] = [np.arange(BATCH_SIZE) % _N_ARMS]
         for at, batch in enumerate(self._batches):
             contexts = batch["user_features"].astype(np.float64)
             if at:

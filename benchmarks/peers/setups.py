@@ -33,7 +33,7 @@ PEERS = {
     "coba": Peer("coba", Coba, "simulator", {}, {"alpha": 1.0}),
     "coba-users": Peer("coba", Coba, "diverse", _PERSONAL, {"alpha": 0.1}),
     "eager-neural-ucb": Peer(
-        "eager", EagerNeuralUCB, "diverse", {}, {"alpha": 0.03, "weight_decay": 1e-4}
+        "eager", EagerNeuralUCB, "diverse", {}, {"alpha": 0.1, "weight_decay": 3e-4}
     ),
 }
 
