@@ -3,6 +3,7 @@
 python -m benchmarks.studies.coverage
 """
 
+import logging
 from array import array
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from fbgym.execution.loop import play
 from fbgym.experiments.statistics import mean_estimate, pseudo_values
 
 N_TABLES, N_USERS, N_ITEMS, N_TYPES, N_SEEDS = 400, 200, 100, 4, 5
+POOL = 80  # fewer than the items, so that every table fills it
 AGENTS = "item-ucb", "item-greedy"
 
 
@@ -37,13 +39,11 @@ def sample(env: gym.Env[object, object], agent: str) -> Floats:
     return np.array(rows)
 
 
-def main() -> None:
-    rng = np.random.default_rng(0)
-    population = rng.beta(0.5, 3, (N_TYPES, N_ITEMS))
+def study(population: Floats, rng: np.random.Generator) -> None:
     tables = []
     for _ in range(N_TABLES):
         likes = table_of_likes(population, rng)
-        env = gym.make("Interactions-v0", interactions=likes, n_candidates=10)
+        env = gym.make("Interactions-v0", interactions=likes, n_candidates=10, pool_size=POOL)
         tables.append([sample(env, agent) for agent in AGENTS])
     first, second = np.swapaxes(tables, 0, 1)
     for name, samples in {AGENTS[0]: first, " minus ".join(AGENTS): first - second}.items():
@@ -51,6 +51,20 @@ def main() -> None:
         for covered, own in {"seeds and users": samples, "seeds alone": samples.mean(2)}.items():
             share = np.mean([each.low < truth < each.high for each in map(mean_estimate, own)])
             print(f"{name}, intervals over {covered}: {share:.1%}")
+    print(f"{AGENTS[0]} scores {first.mean():.2f} times random")
+
+
+def main() -> None:
+    logging.getLogger("fbgym.notes").disabled = True
+    rng = np.random.default_rng(0)
+    tastes, popularity = (
+        rng.beta(0.5, 3, (N_TYPES, N_ITEMS)),
+        0.9 / np.arange(1, N_ITEMS + 1) ** 0.8,
+    )
+    populations = {"a few hits": (popularity + tastes / 5).clip(max=1), "no hits": tastes}
+    for name, population in populations.items():
+        print(f"\nA population with {name}")
+        study(population, rng)
 
 
 if __name__ == "__main__":
