@@ -86,22 +86,24 @@ def _bootstrap(
 ) -> tuple[Estimate, Floats]:
     """A percentile interval, and the resampled statistic. Every agent gets the same resampling.
 
-    Each task's seeds are resampled on their own. Groups of users are resampled alike on all
-    tasks, since tasks on one data set share their users.
+    Each id's seeds are resampled on their own, but alike at all the points of a sweep. Groups of
+    users are resampled alike on all tasks, since tasks on one data set share their users.
     """
     value = float(statistic([values.mean(axis=1) for values in strata]))
     if not all(sample.enough_evidence for sample in samples):
         return Estimate(value), np.zeros(0)
     size = int(np.clip(_MOST_SCORES // sum(map(len, strata)), 200, _RESAMPLES))
-    drawn, stream = [], stable_stream(0, "bootstrap of seeds")
-    for values in strata:
-        n_seeds, n_blocks = values.shape
+    drawn, sizes = [], {}
+    for values, sample in zip(strata, samples, strict=False):  # a pair's samples come twice
+        (n_seeds, n_blocks), env_id = values.shape, sample.runs[0].env_id
+        sizes[env_id] = n_seeds if n_seeds > 1 else n_blocks
+        stream = stable_stream(list(sizes).index(env_id), "bootstrap of seeds")
         seeds = stream.randint(n_seeds, size=(size, n_seeds), dtype=np.int32)
         means = np.einsum("rb,sb->rs", _block_weights(n_blocks)[:size], values)
         drawn.append(np.take_along_axis(means, seeds, axis=1))
     # Resampling n values understates their variance by (n − 1) / n, and treats it as known. The
     # spread is widened for both, as it is in Student's interval.
-    n = np.array([max(values.shape) if len(values) == 1 else len(values) for values in strata])
+    n = np.array(list(sizes.values()))
     degrees = min([(n - 1).sum(), *(v.shape[1] - 1 for v in strata if v.shape[1] > 1)])
     student = special.stdtrit(degrees, 1 - LEVEL / 2) / special.ndtri(1 - LEVEL / 2)
     resampled = value + (statistic(drawn) - value) * student * np.sqrt(n.min() / (n.min() - 1))

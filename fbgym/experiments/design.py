@@ -6,7 +6,7 @@ import logging
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, TypeAlias
@@ -93,20 +93,24 @@ def grid(
     of_env = {key: own for key, own in values.items() if key.startswith("env.")}
     of_agent: dict[str, dict[str, list[Any]]] = {config.label: {} for config in configs}
     for key in (key for key in values if key not in of_env):
-        for config in owners(key, configs, strict=True):
+        # A bare NAME leaves alone an agent that fixes it, such as an ablation.
+        swept_agents = [each for each in owners(key, configs, strict=True) if key not in each.params]
+        if not swept_agents:
+            raise SettingError(f"{key} is swept, but every agent that takes it is given a value")
+        for config in swept_agents:
             of_agent[config.label][key] = values[key]
     size = len(seeds) * len(tasks) * _size(of_env) * sum(map(_size, of_agent.values()))
     if size > MOST_RUNS:
         raise SettingError(f"That is {size:,} runs, and a comparison takes at most {MOST_RUNS:,}")
     rows = [
-        (AgentConfig(each.agent, {**each.params, **own}, _label(each.label, own)), each, swept)
+        (AgentConfig(each.agent, {**each.params, **own}, _label(each.label, shown)), each, swept)
         for each in configs
-        for swept, own in _points(of_agent[each.label])
+        for swept, own, shown in _points(of_agent[each.label])
     ]
     _refuse_repeats(config.label for config, *_ in rows)
     conditions = []
-    for task, (of_task, own) in product(tasks, _points(of_env)):
-        varied, label = Task(task.env_id, {**task.env_kwargs, **own}), _label(task.env_id, own)
+    for task, (of_task, own, shown) in product(tasks, _points(of_env)):
+        varied, label = Task(task.env_id, {**task.env_kwargs, **own}), _label(task.env_id, shown)
         for config, base, swept in rows:
             place = {"task": label, "name": base.label, "swept": plain(of_task | swept)}
             conditions.append(Condition(varied, config, seeds, place))
@@ -223,14 +227,23 @@ def _size(values: Mapping[str, Sequence[Any]]) -> int:
     return math.prod(map(len, values.values()))
 
 
-def _points(values: Mapping[str, Sequence[Any]]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each combination, under the sweep's keys and under the settings' own names."""
+def _points(values: Mapping[str, Sequence[Any]]) -> Iterator[tuple[dict[str, Any], ...]]:
+    """Each combination: under the sweep's keys, under the settings' own names, and for a label."""
     names = [key.rpartition(".")[2] for key in values]
     _refuse_repeats(names)
-    return [
-        (dict(zip(values, point, strict=True)), dict(zip(names, point, strict=True)))
-        for point in product(*values.values())
-    ]
+    shown = product(*map(_rounded, values.values()))
+    for point, short in zip(product(*values.values()), shown, strict=True):
+        pairs = (values, point), (names, point), (names, short)
+        yield tuple(dict(zip(keys, own, strict=True)) for keys, own in pairs)
+
+
+def _rounded(values: Sequence[Any]) -> Sequence[Any]:
+    """Floats to four significant digits, or to as many more as keep them apart."""
+    for digits in range(4, 17):
+        short = [float(f"{each:.{digits}g}") if type(each) is float else each for each in values]
+        if len(set(map(repr, short))) == len(values):
+            return short
+    return values
 
 
 def _label(name: str, settings: Mapping[str, Any]) -> str:

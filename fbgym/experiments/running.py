@@ -7,7 +7,6 @@ from typing import Any
 
 from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import AgentConfig, Failure, Job, Run, Task
-from fbgym.registry import is_built_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +46,7 @@ def play(
 
 def check(conditions: Sequence[Condition], executor: Executor) -> None:
     """Refuse wrong settings of tasks and of built-in agents, and play nothing."""
-    stand_in = AgentConfig("random")  # another agent may lack settings that tuning will give it
-    executor.check(
-        [
-            Job(
-                each.task,
-                each.config if is_built_in(each.config.agent) else stand_in,
-                each.seeds[0],
-            )
-            for each in conditions
-        ]
-    )
+    executor.check([Job(each.task, each.config, each.seeds[0]) for each in conditions])
 
 
 def count_runs(conditions: Iterable[Condition]) -> int:

@@ -24,7 +24,16 @@ _BESIDE_SEEDS = {
 }
 _RUN_COLUMNS = [
     *("env", "agent", "seed", "score", "metric", "steps", "accepted", "reward", "regret"),
-    *("seconds", "params", "normalised", "taken_from", "agent_settings", "env_settings"),
+    *(
+        "seconds",
+        "params",
+        "task",
+        "row",
+        "normalised",
+        "taken_from",
+        "agent_settings",
+        "env_settings",
+    ),
 ]
 
 
@@ -34,7 +43,7 @@ def runs_frame(runs: Sequence[Summary]) -> pd.DataFrame:
         (
             *(run.env_id, run.name, run.seed, run.score, run.metric, run.steps),
             *(int(run.totals.accepted), run.totals.reward, run.totals.regret, run.seconds),
-            *(run.params, run.normalised.mean(), run.taken_from),
+            *(run.params, run.task, run.agent, run.normalised.mean(), run.taken_from),
             *(run.agent_settings, run.env_settings),
         )
         for run in runs

@@ -14,6 +14,7 @@ from fbgym.experiments.budgets import budget_notes, choose, defaults_notes, with
 from fbgym.experiments.design import Agents, Sweep, agent_configs, env_ids, grid
 from fbgym.experiments.progress import progress as progress_bar
 from fbgym.experiments.summary import Summary, summarise
+from fbgym.experiments.tune import FINAL_SEEDS, TUNING_SEED
 from fbgym.files import PathLike
 from fbgym.results.record import RUNS, FailedRun, write_record
 from fbgym.results.results import Results
@@ -58,6 +59,11 @@ def compare(
         raise SettingError("sweep and env_kwargs must be dicts")
     checks.one_of("tuned", tuned, (False, True))
     configs, seeds = agent_configs(agents), checked_seeds(seeds)
+    if tuned and (both := set(seeds) & set(range(TUNING_SEED, TUNING_SEED + FINAL_SEEDS + 1))):
+        raise SettingError(
+            f"Agents are tuned on seed {min(both)}, so tuned agents cannot be scored on it. "
+            f"Use seeds below {TUNING_SEED}."
+        )
     bases = [Task(env_id, env_kwargs or {}) for env_id in env_ids(tasks)]
     conditions = planned = grid(configs, bases, seeds, sweep or {})
     folder = None if store is None else checks.path("store", store)

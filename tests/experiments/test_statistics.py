@@ -20,6 +20,10 @@ def sample(runs):
     return Sample(list(map(summarise, runs)))
 
 
+def on_tasks(agent, tasks):
+    return [sample(regrets(agent, values, f"Toy{at}-v0")) for at, values in enumerate(tasks)]
+
+
 def test_intervals_and_paired_differences_are_scipys():
     best, other = [10, 52, 31, 24], [12, 55, 32, 27]
     first, second = ranked(regrets("other", other)[::-1] + regrets("best", best))
@@ -133,18 +137,18 @@ SCORES = st.lists(st.lists(st.integers(0, 150), min_size=4, max_size=4), min_siz
 
 @given(SCORES)
 def test_the_aggregate_is_the_trimmed_mean_whoever_else_is_there(tasks):
-    ours = [sample(regrets("a", values)) for values in tasks]
+    ours = on_tasks("a", tasks)
     [alone] = aggregate.overall({"a": ours})
     assert alone.score.mean == pytest.approx(stats.trim_mean(1 - np.ravel(tasks) / 100, 0.25))
     assert alone.score.low - 1e-9 <= alone.score.mean <= alone.score.high + 1e-9
-    oracle = [sample(regrets("b", [-1] * 4)) for _ in tasks]
+    oracle = on_tasks("b", [[-1] * 4] * len(tasks))
     assert aggregate.overall({"a": ours, "b": oracle})[1].score == alone.score
 
 
 def test_the_bootstrap_keeps_tasks_apart_and_matches_scipys():
     rng = np.random.default_rng(0)
     tasks = [rng.normal(centre, 5, 12) for centre in (10, 40, 50, 80)]
-    [found] = aggregate.overall({"a": [sample(regrets("a", values)) for values in tasks]})
+    [found] = aggregate.overall({"a": on_tasks("a", tasks)})
     expected = stats.bootstrap(
         tasks,
         lambda *own, axis: stats.trim_mean(1 - np.concatenate(own, axis) / 100, 0.25, axis),
@@ -160,9 +164,15 @@ def test_the_aggregates_interval_covers_the_truth_with_three_seeds():
     rng, centres = np.random.default_rng(0), np.array([[30], [45], [55], [70]])
     covered = []
     for tasks in rng.normal(centres, 8, (200, 4, 3)):
-        [found] = aggregate.overall({"a": [sample(regrets("a", values)) for values in tasks]})
+        [found] = aggregate.overall({"a": on_tasks("a", tasks)})
         covered.append(found.score.low < 0.5 < found.score.high)
     assert 0.9 < np.mean(covered) < 0.99
+
+
+def test_the_same_runs_at_six_points_of_a_sweep_are_no_more_evidence():
+    once = on_tasks("a", [[10, 50, 20, 70, 35, 90, 40, 15]])
+    [one], [six] = (aggregate.overall({"a": samples}) for samples in (once, once * 6))
+    assert vars(six.score) == pytest.approx(vars(one.score))
 
 
 def test_the_probability_of_improvement_by_hand():

@@ -17,6 +17,7 @@ from fbgym.leaderboard import references
 from fbgym.leaderboard.boards import BOARDS, SEEDS, WholeLog
 from fbgym.leaderboard.entries import entry_of, submission_of
 from fbgym.leaderboard.submission import place_of
+from tests.in_process import in_process, play_in_process  # noqa: F401
 from tests.leaderboard.players import HORIZON, WORLD
 
 TINY = {
@@ -32,13 +33,14 @@ def tiny_references(tmp_path_factory):
         (folder / path.name).write_bytes(path.read_bytes())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(references, "FOLDER", folder)
+        play_in_process(patch)
         for board in TINY.values():
             references.pin(board)
     return folder
 
 
 @pytest.fixture
-def tiny(tiny_references, monkeypatch, tmp_path):
+def tiny(tiny_references, in_process, monkeypatch, tmp_path):  # noqa: F811
     """Shrinks three boards, and works in an empty folder."""
     monkeypatch.setattr(references, "FOLDER", tiny_references)
     for env_id, board in TINY.items():
@@ -87,15 +89,15 @@ def submitted(tiny):
 
 
 @pytest.fixture
-def real_log(tmp_path, monkeypatch):
+def real_log(in_process, tmp_path, monkeypatch):  # noqa: F811
     """Shrinks Yahoo's board to a small file of its format, and gives the board."""
     for day in (1, 2):
-        simulate_day(day, 30_000 if day > 1 else 3000).write(tmp_path / "log", level=1)
+        simulate_day(day, 15_000 if day > 1 else 3000).write(tmp_path / "log", level=1)
     monkeypatch.setenv("FBGYM_DATA", str(tmp_path / "log"))
     board = replace(
         BOARDS["YahooReplay-v0"],
         env_kwargs={"days": [2], "n_groups": 3},
-        whole_log=WholeLog(range(29_000, 30_001), range(100), "two days"),
+        whole_log=WholeLog(range(14_000, 15_001), range(100), "two days"),
     )
     monkeypatch.setitem(BOARDS, board.env_id, board)
     return board

@@ -10,13 +10,13 @@ from benchmarks.studies.reproduction import END, PAGE, START, update_page
 from fbgym import SettingError
 from fbgym.cli.app import app
 from fbgym.cli.settings import parse_agents
-from fbgym.execution import forked
 from fbgym.execution.jobs import AgentConfig
 from fbgym.experiments import tuned
 from fbgym.experiments.budgets import shipped_choice, with_choice
 from fbgym.reproduction import plan
 from fbgym.reproduction.panels import EVERYTHING, chosen_figures, experiments_of
 from fbgym.reproduction.report import WHOLE
+from tests.in_process import play_in_process
 
 MINE = """
 class First:
@@ -42,25 +42,18 @@ def played(monkeypatch, tmp_path):
     tunings |= {agent: {"params": {"alpha_user": 0.07}} for agent in ("factorucb", "linucb")}
     tunings = {agent: own | {"runs": 30, "seed": 1000} for agent, own in tunings.items()}
     tasks = {tuned.tuning_task(env_id): tunings for env_id, *_ in sizes.values()}
-    jobs, ask = [], forked._Host.ask
 
     def offline(*_, **__):
         raise OSError("no network")
-
-    def counted(host, request):
-        if request.stage == "play":
-            jobs.append(host._plan.orders[request.position].job)
-        ask(host, request)
 
     monkeypatch.setattr(plan, "SIZES", sizes)
     monkeypatch.setattr(plan, "QUICK_SEEDS", 2)
     monkeypatch.setattr(tuned, "_tasks", lambda: tasks)
     monkeypatch.setattr("pooch.retrieve", offline)
-    monkeypatch.setattr(forked._Host, "ask", counted)
     monkeypatch.delenv("FBGYM_DATA", raising=False)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(MINE)
-    return jobs
+    return play_in_process(monkeypatch)
 
 
 @pytest.fixture

@@ -12,6 +12,9 @@ from fbgym.experiments import tuned
 from fbgym.experiments.design import env_ids
 from fbgym.experiments.tune import budget
 from tests.execution.toys import WORLD, Fixed, Unlucky
+from tests.in_process import in_process  # noqa: F401
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 TASK, OTHER = "SyntheticDiverse-v0", "SyntheticFactor-v0"
 compare = functools.partial(fbgym.compare, env_kwargs=WORLD, workers=1, progress=False)
@@ -75,6 +78,17 @@ def test_a_sweep_gives_the_scores_of_evaluate_resumes_and_reopens(tmp_path):
     assert sorted(stored.scores()["mean"]) == sorted(results.scores()["mean"])
 
 
+def test_a_sweep_leaves_an_ablation_alone_and_has_short_labels():
+    agents = {"Ours": Greedy, "No prior": (Greedy, {"prior": 0})}
+    results = compare(agents, TASK, 1, sweep={"prior": [1 / 3, 0.33334]})
+    assert results.agents == ["Ours prior=0.33333", "Ours prior=0.33334", "No prior"]
+    joined = results.runs.merge(
+        results.scores(), left_on=["task", "row"], right_on=["task", "agent"]
+    )
+    assert joined["score"].tolist() == joined["mean"].tolist()
+    assert [params["prior"] for params in joined["params"]] == [1 / 3, 0.33334, 0]
+
+
 def test_a_failed_run_is_a_gap_everywhere(tmp_path, caplog):
     agents = {"Flaky": Unlucky, "Broken": Broken, "Ours": Greedy, "First": Fixed}
     compare(agents, [TASK, OTHER], 4, store=tmp_path)
@@ -114,13 +128,14 @@ def test_results_of_nothing_but_failures_still_show_and_save(tmp_path):
         ({"sweep": {"Ours.prior": []}}, "has no values"),
         ({"sweep": {"Ours.prior": [1, 1]}}, "named twice"),
         ({"sweep": {"prior": range(2000), "env.noise": range(2000)}}, "at most 1,000,000"),
+        ({"seeds": [42, 1001]}, "tuned on seed 1001"),
         ({"take": "nowhere"}, "no folder of leaderboards"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_runs_or_is_tuned(arguments, cause, tmp_path):
     agents = {"Ours": Greedy, "Open": Open, "Heir": Heir}
     with pytest.raises(fbgym.SettingError, match=cause):
-        compare(agents, TASK, 2, tuned=True, store=tmp_path, **arguments)
+        compare(agents, TASK, tuned=True, store=tmp_path, **arguments)
     assert not list(tmp_path.iterdir())
 
 
