@@ -1,10 +1,11 @@
 """Tuned settings for a comparison: one budget for every agent, and notes that state it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from fbgym.envs.catalog import CATALOG
 from fbgym.errors import DataError, FbgymError, SettingError
 from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import AgentConfig, Task
@@ -15,6 +16,8 @@ from fbgym.registry import agent_class
 
 # Built-in agents whose defaults took work that no tuning budget counts.
 DEFAULTS_EFFORT = {"fusion": "thousands of runs"}
+# And the data sets, by how their ids start, that an agent was designed on before they had halves.
+_DESIGNED_ON = {"fusion": ("LastFM", "MovieLens")}
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,22 @@ def defaults_notes(configs: Sequence[AgentConfig]) -> Iterator[str]:
     for agent, effort in DEFAULTS_EFFORT.items():
         if any(config.agent == agent for config in configs):
             yield f"Choosing the defaults of {agent} took {effort}, which no budget counts."
+
+
+def saw_test_half(agent: object, env_id: str) -> bool:
+    is_halved = env_id in CATALOG and "split" in CATALOG[env_id].arguments
+    return is_halved and env_id.startswith(_DESIGNED_ON.get(str(agent), ()))
+
+
+def exposure_notes(pairs: Iterable[tuple[object, str]]) -> Iterator[str]:
+    """For the pairs of an agent and an id whose scores are shown."""
+    seen = [pair for pair in pairs if saw_test_half(*pair)]
+    for agent in dict.fromkeys(agent for agent, _ in seen):
+        ids = ", ".join(dict.fromkeys(env_id for each, env_id in seen if each == agent))
+        yield (
+            f"The design of {agent} saw clicks that lie in the test half of {ids}, so its scores "
+            "there are not held out as its rivals' are."
+        )
 
 
 def _chosen(tuning: Tuning) -> Chosen:

@@ -94,7 +94,9 @@ def grid(
     of_agent: dict[str, dict[str, list[Any]]] = {config.label: {} for config in configs}
     for key in (key for key in values if key not in of_env):
         # A bare NAME leaves alone an agent that fixes it, such as an ablation.
-        swept_agents = [each for each in owners(key, configs, strict=True) if key not in each.params]
+        swept_agents = [
+            each for each in owners(key, configs, strict=True) if key not in each.params
+        ]
         if not swept_agents:
             raise SettingError(f"{key} is swept, but every agent that takes it is given a value")
         for config in swept_agents:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fbgym.experiments.budgets import DEFAULTS_EFFORT
+from fbgym.experiments.budgets import DEFAULTS_EFFORT, saw_test_half
 from fbgym.experiments.ranking import Standing
 from fbgym.leaderboard.boards import SEEDS, Board
 from fbgym.leaderboard.folder import SubmissionFile
@@ -78,13 +78,15 @@ def size_text(board: Board) -> str:
     )
 
 
-def tuning_text(entry: Entry) -> str:
+def tuning_text(submission: Submission) -> str:
     """The runs spent on one board, and beside them the effort behind the agent's defaults."""
+    entry = submission.entry
     effort = entry.tuning.defaults or DEFAULTS_EFFORT.get(entry.code.agent)
     if not (effort or is_built_in(entry.code.agent)):
         effort = "not declared"
     runs = f"{entry.tuning.runs:,}" + " declared" * (entry.tuning.source == "declared")
-    return runs + f"; defaults: {effort}" * bool(effort)
+    seen = ", which saw these clicks" * saw_test_half(entry.code.agent, submission.environment.id)
+    return runs + f"; defaults: {effort}{seen}" * bool(effort)
 
 
 def settings_text(submission: Submission) -> str:

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from fbgym.files import PathLike
+from fbgym.leaderboard.boards import core_ids
 from fbgym.leaderboard.content import AGENT_PAGE, Page
 from fbgym.leaderboard.folder import SCHEMA
-from fbgym.leaderboard.pages import overall_table, read_rankings
+from fbgym.leaderboard.pages import caveats, overall_table, read_rankings
 from fbgym.leaderboard.submission import schema
 from fbgym.report.table import Cell, Table, escaped
 from fbgym.report.text import check_made_by, write_text
@@ -18,9 +19,10 @@ _GENERATED = "<!-- Made by `fbgym leaderboard`. Do not edit. -->"
 
 def overall_head(folder: PathLike = "leaderboards", n_rows: int = 5) -> str:
     """The first entries of the overall table, in its first five columns; nothing if it is empty."""
-    table = overall_table(read_rankings(Path(folder)))
+    rankings = read_rankings(Path(folder))
+    table = overall_table(rankings)
     rows = [row[:5] for row in table.rows[:n_rows]]
-    head = replace(table, columns=table.columns[:5], rows=rows, notes=())
+    head = replace(table, columns=table.columns[:5], rows=rows, notes=caveats(rankings, core_ids()))
     return _table(head) + "\n" if rows else ""
 
 

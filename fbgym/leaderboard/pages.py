@@ -9,6 +9,7 @@ import pandas as pd
 
 from fbgym.errors import SettingError
 from fbgym.experiments import aggregate
+from fbgym.experiments.budgets import exposure_notes
 from fbgym.experiments.ranking import Standing
 from fbgym.experiments.statistics import Estimate
 from fbgym.leaderboard import content
@@ -57,14 +58,24 @@ def overall_table(rankings: Rankings) -> Table:
         scores = number(each.score.mean, 3), interval(each.score, 3)
         entry, first = _entry(rankings, each.agent), f"{firsts.count(each.agent)} of {n_boards}"
         tuning = dict.fromkeys(
-            content.tuning_text(rankings.files[each.agent][env_id].submission.entry)
+            content.tuning_text(rankings.files[each.agent][env_id].submission)
             for env_id in core_ids()
         )
         rest = cells(rank, *scores, first, " or ".join(tuning), entry.author)
         rows.append([content.agent_cell(each.agent, entry), *rest])
     columns = ["Agent", "Rank", "IQM", "95% interval", "First places", "Tuning runs", "Author"]
     notes = [aggregate.METHOD + " A shared first place counts as a first place."]
+    notes += caveats(rankings, core_ids())
     return Table("Overall", columns, rows, notes, columns[1:5], {"IQM": True})
+
+
+def caveats(rankings: Rankings, env_ids: Sequence[str]) -> list[str]:
+    """Those that fbgym knows of its own agents, whatever their entries say."""
+    files = [own[env_id] for env_id in env_ids for own in rankings.files.values() if env_id in own]
+    submissions = (file.submission for file in files)
+    return list(
+        exposure_notes((each.entry.code.agent, each.environment.id) for each in submissions)
+    )
 
 
 def _front_page(rankings: Rankings) -> Page:
@@ -137,7 +148,7 @@ def _boards_table(title: str, env_ids: Sequence[str], rankings: Rankings) -> Tab
         first = first or ("none yet" if ranked else "no entries yet")
         rows.append([Cell(env_id, page=env_id), *cells(*about, len(ranked), first)])
     columns = ["Board", "Task", "Audit", "Size", "Entries", "First place"]
-    return Table(title, columns, rows, numeric=["Entries"])
+    return Table(title, columns, rows, caveats(rankings, env_ids), ["Entries"])
 
 
 def _matrix_section(title: str, env_ids: Sequence[str], rankings: Rankings) -> Section | None:
@@ -162,7 +173,8 @@ def _matrix_section(title: str, env_ids: Sequence[str], rankings: Rankings) -> S
         "Each mean ± half its 95% interval. Bold marks a first place, shared or not, and a dash an "
         "agent that has not entered. Each board's page gives the tuning behind these numbers."
     )
-    table = Table(title, ["Agent", *filled], rows, [note], list(filled), directions)
+    notes = [note, *caveats(rankings, env_ids)]
+    table = Table(title, ["Agent", *filled], rows, notes, list(filled), directions)
     return Section(title, table=table, numbers=scores_frame(filled, (), ()))
 
 
@@ -216,11 +228,16 @@ def _standings_table(board: Board, ranked: Sequence[Standing], rankings: Ranking
                 Cell(rank),
                 Cell(number(each.score.mean, digits), bold=each.is_best),
                 *cells(interval(each.score, digits), gap_text(each, digits), speed),
-                *cells(content.tuning_text(entry), content.rerun_text(file, digits), entry.author),
+                *cells(
+                    content.tuning_text(file.submission),
+                    content.rerun_text(file, digits),
+                    entry.author,
+                ),
             ]
         )
     numeric = ["Rank", "Score", "95% interval", "Gap to the leader", "Rounds/s"]
     notes = [
+        *caveats(rankings, [board.env_id]),
         *task_notes({board.env_id: ranked}, SEEDS),
         "The gap is paired, ± half its 95% interval. An entry shares a rank (=) unless that rank's "
         "leader beats it significantly. Speed is on the submitter's hardware. Tuning runs are "
@@ -280,7 +297,7 @@ def _agent_sections(label: str, rankings: Rankings) -> list[Section]:
         rest = cells(
             gap_text(own, digits),
             f"{board.metric.name}, {board.metric.direction}",
-            content.tuning_text(file.submission.entry),
+            content.tuning_text(file.submission),
             "core" if board.is_core else "paper's",
         )
         rows.append([Cell(env_id, page=env_id), Cell(rank), score, *rest])

@@ -10,7 +10,13 @@ from fbgym.errors import SettingError
 from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import Failure, Task, checked_seeds
 from fbgym.experiments import running
-from fbgym.experiments.budgets import budget_notes, choose, defaults_notes, with_choice
+from fbgym.experiments.budgets import (
+    budget_notes,
+    choose,
+    defaults_notes,
+    exposure_notes,
+    with_choice,
+)
 from fbgym.experiments.design import Agents, Sweep, agent_configs, env_ids, grid
 from fbgym.experiments.progress import progress as progress_bar
 from fbgym.experiments.summary import Summary, summarise
@@ -70,6 +76,7 @@ def compare(
     if folder and folder.is_file():
         raise SettingError(f"{folder} is a file, and results need a folder")
     notes, failures, summaries = list(defaults_notes(configs)), [], list[Summary]()
+    notes += exposure_notes((each.config.agent, each.task.env_id) for each in planned)
     if take is not None:
         from fbgym.leaderboard.taking import BoardEntries
 

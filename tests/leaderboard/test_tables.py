@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from fbgym.cli.settings import parse_agents
 from fbgym.leaderboard import pages, ranking
 from fbgym.leaderboard.content import Page, Section, repeat_command
+from fbgym.leaderboard.folder import SubmissionFile
 from fbgym.leaderboard.markdown import _page, write_tables
 from fbgym.leaderboard.submission import Submission, place_of
 from fbgym.report.markdown import overall_head
@@ -54,6 +55,22 @@ def test_only_the_core_counts_overall_and_no_outsider_unranks_anybody(submitted)
     assert overall() == before
     submitted(author="Rival")
     assert "| Averager (Tester) |" in overall_head()
+
+
+def test_fusions_sight_of_the_test_half_stands_beside_its_scores_there(monkeypatch):
+    monkeypatch.setattr(pages, "core_ids", lambda: ["MovieLens-v1", "KuaiRec-v0"])
+    code = SAMPLE.entry.code.model_copy(update={"agent": "fusion"})
+    entry, files = SAMPLE.entry.model_copy(update={"code": code}), {}
+    for env_id in "MovieLens-v1", "KuaiRec-v0":
+        environment = SAMPLE.environment.model_copy(update={"id": env_id})
+        submission = SAMPLE.model_copy(update={"entry": entry, "environment": environment})
+        files[env_id] = [SubmissionFile(Path("a/b/c.json"), "", submission)]
+    texts = {page.name: _page(page) for page in pages.main_pages(ranking.Rankings.of(files))}
+    assert [name for name in texts if "test half of MovieLens-v1, so" in texts[name]] == [
+        "",
+        "MovieLens-v1",
+    ]
+    assert "which saw these clicks" not in texts["KuaiRec-v0"]
 
 
 @given(st.text("a1 '\"$`;&|(){}=\\", min_size=1))
