@@ -34,7 +34,7 @@ def sample(env: gym.Env[object, object], agent: str) -> Floats:
     for seed in range(N_SEEDS):
         player = fbgym.make_agent(agent, env.get_wrapper_attr("problem"), seed)
         tally = play(env, player, seed, array("H"))
-        score = REWARD_RATIO.score(tally.marks()[-1])
+        score = REWARD_RATIO.score(tally.checkpoints()[-1])
         rows.append(pseudo_values(REWARD_RATIO.score, tally.groups(), score))
     return np.array(rows)
 

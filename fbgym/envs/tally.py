@@ -59,7 +59,7 @@ class Tally:
     def totals(self) -> Totals:
         return Totals(*self._totals.tolist())
 
-    def marks(self) -> Floats:
+    def checkpoints(self) -> Floats:
         """Rows of totals at evenly spaced checkpoints; the last is for all the rounds."""
         earlier = self._checkpoints[self._checkpoints[:, 0] < self._totals[0]]
         return np.vstack([earlier, self._totals])

@@ -17,9 +17,9 @@ from fbgym import checks
 from fbgym.arrays import Floats, Ints
 from fbgym.envs.building import default_world
 from fbgym.envs.catalog import CATALOG
+from fbgym.envs.metrics import Totals
 from fbgym.envs.source import Metric
 from fbgym.errors import SettingError
-from fbgym.execution.score import Totals, score_of
 from fbgym.loading import load_module
 from fbgym.registry import AgentSpec, agent_name
 
@@ -99,7 +99,7 @@ class Run:
     metric: Metric
     seconds: float  # building the agent and playing; not making the environment
     actions: Ints
-    marks: Floats  # rows of `Totals` at evenly spaced scored rounds
+    checkpoints: Floats  # rows of `Totals` at evenly spaced scored rounds
     windows: Floats  # and after each window of accepted events
     real_log: bool
     notes: tuple[str, ...]
@@ -113,11 +113,11 @@ class Run:
 
     @property
     def score(self) -> float:
-        return float(score_of(self.metric, self.marks[-1]))
+        return float(self.metric.score(self.checkpoints[-1]))
 
     @property
     def totals(self) -> Totals:
-        return Totals(*self.marks[-1].tolist())
+        return Totals(*self.checkpoints[-1].tolist())
 
     @property
     def steps(self) -> int:
@@ -127,8 +127,8 @@ class Run:
         """The score so far against scored rounds, or each window's against accepted events."""
         if windowed:
             totals = np.diff(self.windows, axis=0, prepend=0)
-            return Totals(*self.windows.T).accepted, score_of(self.metric, totals)
-        return Totals(*self.marks.T).rounds, score_of(self.metric, self.marks)
+            return Totals(*self.windows.T).accepted, self.metric.score(totals)
+        return Totals(*self.checkpoints.T).rounds, self.metric.score(self.checkpoints)
 
     def actions_digest(self) -> str:
         return hashlib.sha256(np.asarray(self.actions, "<u2").tobytes()).hexdigest()[:16]

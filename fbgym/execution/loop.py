@@ -12,8 +12,9 @@ from fbgym.agent import Agent, Batch, Observation, optional_method, rounds_of
 from fbgym.arrays import Floats, Ints
 from fbgym.envs.fingerprint import source_of
 from fbgym.envs.spaces import checked_slot, checked_slots
+from fbgym.envs.tally import Tally
 from fbgym.errors import SettingError
-from fbgym.execution.score import Tally, tally_of
+from fbgym.execution.score import tally_of
 from fbgym.execution.slates import SlateChooser
 from fbgym.problem import Problem
 

@@ -146,7 +146,7 @@ class Runner:
             metric=source.metric,
             seconds=seconds,
             actions=stored_actions(source.problem, actions),
-            marks=tally.marks(),
+            checkpoints=tally.checkpoints(),
             windows=tally.windows(),
             groups=tally.groups(),
             real_log=source.real_log,

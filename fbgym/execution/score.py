@@ -4,17 +4,8 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
-from fbgym.arrays import Floats
 from fbgym.envs.fingerprint import source_of
-from fbgym.envs.metrics import Metric
-from fbgym.envs.metrics import Totals as Totals
-from fbgym.envs.tally import WINDOW as WINDOW
-from fbgym.envs.tally import Tally as Tally
-
-
-def score_of(metric: Metric, totals: Floats) -> Any:
-    """The score of each row of totals; NaN where there is nothing to divide by."""
-    return metric.score(totals)
+from fbgym.envs.tally import Tally
 
 
 def tally_of(env: gym.Env[Any, Any]) -> Tally:

@@ -71,7 +71,7 @@ def write_run(run: Run, path: Path, inputs: Inputs | None = None) -> None:
         fields["metric"] = {
             key: value for key, value in vars(run.metric).items() if key != "formula"
         }
-        totals = np.vstack([run.marks, np.diff(run.windows, axis=0, prepend=0)])
+        totals = np.vstack([run.checkpoints, np.diff(run.windows, axis=0, prepend=0)])
         arrays["scored_totals"] = np.column_stack([totals, run.metric.score(totals)])
     header = {"format": FORMAT, "steps": run.steps, **plain(fields)}
     arrays |= {"header": _encoded(header), "inputs": _encoded(vars(inputs or _UNRECORDED))}
@@ -94,6 +94,8 @@ def read_run(path: PathLike, actions: bool = True) -> Run:
         if not actions and steps is not None:
             fields["actions"] = np.empty((steps, 0), np.uint8)
         arrays = {name: stored[name] for name in {*stored.files} - {*fields, "header", "inputs"}}
+        if version == 1:
+            arrays["checkpoints"] = arrays.pop("marks")
         if "scored_totals" in arrays:
             fields["metric"]["formula"] = partial(_look_up, arrays.pop("scored_totals"))
         fields |= {"metric": Metric(**fields["metric"]), "notes": tuple(fields["notes"])}

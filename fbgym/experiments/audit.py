@@ -104,7 +104,7 @@ def findings(table: pd.DataFrame) -> list[str]:
 
 def _score(env: gym.Env[Any, Any], agent: Agent, seed: int) -> float:
     tally = play(env, agent, seed, array("H"))
-    return float(source_of(env).metric.score(tally.marks()[-1]))
+    return float(source_of(env).metric.score(tally.checkpoints()[-1]))
 
 
 def _beats_other_numberings(env: gym.Env[Any, Any], seed: int, score: float) -> bool:

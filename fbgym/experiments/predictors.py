@@ -17,6 +17,7 @@ from fbgym.envs.rounds import combine
 from fbgym.envs.source import Source
 
 _MOST_CANDIDATES = 1_500_000  # of the episode, from its start
+_MOST_OF_A_LOG = 10_000_000  # which has a reward for only one candidate a round
 _FOLDS = 4
 _RANK = 8  # of the collaborative signal
 _MOST_FEATURES = 64  # principal components that are kept
@@ -35,10 +36,11 @@ class Predictors:
     """Each property is a policy: the chance of every slot of every round."""
 
     def __init__(self, source: Source, seed: int) -> None:
-        blocks, n_candidates = [], 0
+        is_log = source.in_log_order or source.real_log
+        blocks, n_candidates, most = [], 0, _MOST_OF_A_LOG if is_log else _MOST_CANDIDATES
         for block in source.episode(seed):
             blocks.append(block[block.accepted.sum(axis=1) > 0])
-            if (n_candidates := n_candidates + blocks[-1].items.size) > _MOST_CANDIDATES:
+            if (n_candidates := n_candidates + blocks[-1].items.size) > most:
                 break
         rounds = combine(blocks, np.concatenate)
         self._problem, self._offered = source.problem, rounds.items >= 0
@@ -52,10 +54,9 @@ class Predictors:
         self._item_features = _whitened(source.item_features)
         self._contexts = None if rounds.user_features is None else _whitened(rounds.user_features)
         self._rng = np.random.default_rng(seed)
-        # A log answers for one item a round, and may know no users, so there a round is the unit.
-        is_log = source.in_log_order or source.real_log
         # Tests treat users as independent, or blocks of rounds where there are few users.
         self._clusters = self._rounds // 100 if self._problem.n_users < 10 else self._users
+        # A log answers for one item a round, and may know no users, so there a round is the unit.
         self._pair_folds = self._folds(
             self._rounds if is_log else self._users * self._problem.n_items + self._items
         )

@@ -89,7 +89,7 @@ def summarise(run: Run, **place: Any) -> Summary:
 def blocks_of(run: Run) -> Floats:
     """The totals of each period of a replay, or of each group of a table's users."""
     if run.real_log or _is_replay(run.metric, run.totals):
-        return np.diff(thinned(run.marks, N_PERIODS), axis=0, prepend=0)
+        return np.diff(thinned(run.checkpoints, N_PERIODS), axis=0, prepend=0)
     return run.groups
 
 

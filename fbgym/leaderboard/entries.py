@@ -94,7 +94,9 @@ def result_of(run: Run) -> Result:
         seconds=_short(run.seconds, 4),
         actions=run.actions_digest(),
         sums=Sums(**sums | counts),
-        curve=[_short(score, 5) for score in run.metric.score(thinned(run.marks, CURVE_POINTS))],
+        curve=[
+            _short(score, 5) for score in run.metric.score(thinned(run.checkpoints, CURVE_POINTS))
+        ],
         blocks=[[_short(total, 8) for total in row] for row in blocks_of(run)],
     )
 

@@ -92,9 +92,9 @@ def carry_out(
 
 
 def _scores_between(run: Run, edges: Floats) -> Floats:
-    marks = np.vstack([np.zeros(run.marks.shape[1]), run.marks])
-    rounds = marks[:, 0]
-    totals = np.array([np.interp(edges * rounds[-1], rounds, column) for column in marks.T]).T
+    checkpoints = np.vstack([np.zeros(run.checkpoints.shape[1]), run.checkpoints])
+    rounds = checkpoints[:, 0]
+    totals = np.array([np.interp(edges * rounds[-1], rounds, column) for column in checkpoints.T]).T
     scores: Floats = run.metric.score(np.diff(totals, axis=0))
     return scores
 

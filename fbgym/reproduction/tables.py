@@ -57,7 +57,7 @@ def warm_minus_cold(data: str, curve: Callable[[Run], Floats], evidence: Evidenc
     parts = []
     for agent in (agent for agent in cold if agent in warm):
         pairs = zip(warm[agent], cold[agent], strict=True)
-        gains = [np.array([a.marks[:, 0], curve(a) - curve(b)]) for a, b in pairs]
+        gains = [np.array([a.checkpoints[:, 0], curve(a) - curve(b)]) for a, b in pairs]
         parts.append(mean_curve(agent, gains))
     return pd.concat(parts, ignore_index=True)
 
@@ -67,7 +67,7 @@ def score_so_far(run: Run) -> Floats:
 
 
 def reward_so_far(run: Run) -> Floats:
-    return np.asarray(Totals(*run.marks.T).reward)
+    return np.asarray(Totals(*run.checkpoints.T).reward)
 
 
 def by_popularity(experiment: str, measure: str, evidence: Evidence) -> pd.DataFrame:

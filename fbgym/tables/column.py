@@ -1,6 +1,7 @@
 """One column of a user's table, and its meaning as ids or as numbers."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -96,7 +97,8 @@ def column_of(table: str, name: str, cells: Any, decimal_commas: bool = False) -
         texts, codes = _distinct(pa.array(objects, pa.string()))
     clean = pc.utf8_trim_whitespace(texts.fill_null(""))
     if not pc.all(pc.string_is_ascii(clean)).as_py():
-        clean = pc.utf8_normalize(pc.utf8_trim(clean, "\ufeff\u200b"), "NFC")
+        trimmed = pc.utf8_trim(clean, "\ufeff\u200b").to_pylist()  # older Arrow cannot compose
+        clean = pa.array([unicodedata.normalize("NFC", text) for text in trimmed], clean.type)
     if not clean.equals(texts):
         clean, merged = _distinct(clean)
         codes = merged[codes]

@@ -50,7 +50,7 @@ def test_batches_of_one_give_the_run_without_batches(name, more):
         for size in (None, 1)
     )
     np.testing.assert_array_equal(plain[0], batched[0])
-    np.testing.assert_array_equal(plain[1].marks(), batched[1].marks())
+    np.testing.assert_array_equal(plain[1].checkpoints(), batched[1].checkpoints())
 
 
 class BatchSpy(Spy):

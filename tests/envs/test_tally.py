@@ -30,11 +30,11 @@ def running_totals(played):
 def test_the_tally_is_the_running_sum_of_info(env_id, arguments, batch_size):
     expected, _ = running_totals(episode(gym.make(env_id, **arguments)))
     _, tally = run(gym.make(env_id, batch_size=batch_size, **arguments), Spy())
-    marks = tally.marks()
-    np.testing.assert_array_equal(marks, expected[marks[:, 0].astype(int) - 1])
-    assert 128 <= len(marks) <= 256
-    assert marks[-1, 0] == len(expected)
-    assert (np.diff(marks[:-1, 0]) == marks[0, 0]).all()
+    checkpoints = tally.checkpoints()
+    np.testing.assert_array_equal(checkpoints, expected[checkpoints[:, 0].astype(int) - 1])
+    assert 128 <= len(checkpoints) <= 256
+    assert checkpoints[-1, 0] == len(expected)
+    assert (np.diff(checkpoints[:-1, 0]) == checkpoints[0, 0]).all()
     np.testing.assert_array_equal(tally.windows(), expected[1999::2000])
 
 
@@ -52,8 +52,8 @@ def test_groups_are_sums_over_fixed_sets_of_users():
 def test_a_wrapper_that_scales_rewards_changes_what_is_learned_but_not_the_score(more):
     env = gym.make("Interactions-v0", horizon=300, **CLICKS, **more)
     plain, scaled = Spy(), Spy()
-    expected = run(env, plain)[1].marks()
-    found = run(wrappers.TransformReward(env, lambda reward: 10 * reward), scaled)[1].marks()
+    expected = run(env, plain)[1].checkpoints()
+    found = run(wrappers.TransformReward(env, lambda reward: 10 * reward), scaled)[1].checkpoints()
     np.testing.assert_array_equal(found, expected)
     assert [10 * paid for *_, paid in plain.updates] == [paid for *_, paid in scaled.updates]
 
@@ -78,7 +78,7 @@ class EndsAtStep7(gym.Wrapper):
 def test_a_wrapper_may_end_the_episode(wrap, more):
     actions, tally = run(wrap(gym.make("SyntheticDiverse-v0", **more)), Spy())
     short = gym.make("SyntheticDiverse-v0", horizon=7 * more.get("batch_size", 1), **more)
-    np.testing.assert_array_equal(tally.marks(), run(short, Spy())[1].marks())
+    np.testing.assert_array_equal(tally.checkpoints(), run(short, Spy())[1].checkpoints())
     assert len(actions) == tally.totals().rounds
 
 

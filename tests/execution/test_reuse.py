@@ -215,18 +215,18 @@ def test_an_agents_own_logs_do_not_stop_a_run_from_being_served(project):
 
 
 @pytest.mark.parametrize(
-    ("slot", "top", "doubt"),
+    ("slot", "top", "reason"),
     [
         ("os.popen('cat w' + '.txt').read()", "", "starts another process"),
         ("next(W)", "W = (n for n in [int(open('w.txt').read())])", "state of a generator"),
     ],
 )
-def test_a_run_that_cannot_be_vouched_for_is_played_again(project, caplog, slot, top, doubt):
+def test_a_run_that_cannot_be_vouched_for_is_played_again(project, caplog, slot, top, reason):
     project({"mine.py": agent_text(slot, top)})
     for slot in (1, 2):
         project({"w.txt": str(slot)})
         assert set(run_of("mine.py:Mine", store="runs").actions) == {slot}
-    assert doubt in caplog.text
+    assert reason in caplog.text
 
 
 def test_a_changed_registration_gives_a_new_run(tmp_path):

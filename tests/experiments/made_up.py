@@ -8,8 +8,8 @@ from fbgym.experiments.ranking import samples_of, standings
 from fbgym.experiments.summary import summarise
 
 
-def run(agent, seed, marks, metric=REGRET, env_id="Toy-v0", **fields):
-    marks = np.array(marks, dtype=float)
+def run(agent, seed, checkpoints, metric=REGRET, env_id="Toy-v0", **fields):
+    checkpoints = np.array(checkpoints, dtype=float)
     return Run(
         env_id=env_id,
         agent=agent,
@@ -18,8 +18,8 @@ def run(agent, seed, marks, metric=REGRET, env_id="Toy-v0", **fields):
         metric=metric,
         seconds=1.0,
         actions=np.zeros(1, int),
-        marks=marks,
-        windows=marks[:0],
+        checkpoints=checkpoints,
+        windows=checkpoints[:0],
         notes=(),
         **{"real_log": False} | fields,
     )
@@ -43,8 +43,8 @@ def replayed(agent, clicks, accepted=400, weights=10, seed=0):
     """A real log, by its 128 periods, on which a random policy's click rate is 0.1."""
     ones = np.ones(128)
     periods = [4000 * ones, accepted * ones, clicks, weights * clicks, weights * accepted * ones]
-    marks = np.column_stack([*periods, 400 * ones, np.nan * ones]).cumsum(axis=0)
-    return run(agent, seed, marks, CLICK_RATE_RATIO, real_log=True)
+    checkpoints = np.column_stack([*periods, 400 * ones, np.nan * ones]).cumsum(axis=0)
+    return run(agent, seed, checkpoints, CLICK_RATE_RATIO, real_log=True)
 
 
 def ranked(runs):

@@ -20,7 +20,9 @@ N_SEEDS = 5
 def made_up(metric, agent, seed, total, real_log=False):
     """1,000 rounds with this running total of regret, or of reward in units of random's."""
     rounds = 1000 * TIME
-    marks = np.column_stack([rounds, rounds, 100 * total, 100 * total, rounds, rounds / 10, total])
+    checkpoints = np.column_stack(
+        [rounds, rounds, 100 * total, 100 * total, rounds, rounds / 10, total]
+    )
     return Run(
         env_id=metric.name,
         agent=agent,
@@ -29,8 +31,8 @@ def made_up(metric, agent, seed, total, real_log=False):
         metric=metric,
         seconds=1,
         actions=np.zeros(1000, int),
-        marks=marks,
-        windows=marks[:0],
+        checkpoints=checkpoints,
+        windows=checkpoints[:0],
         real_log=real_log,
         notes=(),
     )

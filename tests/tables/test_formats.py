@@ -9,6 +9,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from fbgym.errors import DataError
@@ -180,6 +181,7 @@ def test_a_dataframes_column_of_any_type_serves_as_ids_and_as_a_feature(values):
     assert first == third != second
 
 
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="this PyArrow cannot write UUIDs")
 def test_uuids_match_their_text_in_another_table(tmp_path):
     ids = [uuid.UUID(int=n) for n in (1, 2)]
     pd.DataFrame({"user": ids, "item": [1, 2]}).to_parquet(tmp_path / "a.parquet")
