@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection, wait
 
 from fbgym.execution.inherited import Inherited
 from fbgym.execution.jobs import Job
+from fbgym.execution.packages import library_versions
 from fbgym.execution.processes import Child, send
 from fbgym.execution.runner import Plan, Reply, Request, Runner, TaskFacts
 from fbgym.execution.warmup import Warmth
@@ -29,6 +30,8 @@ class ForkedWorkers:
         self._plan, self._n_workers = plan, n_workers
         self._hosts: list[_Host] = []
         self._inherited = Inherited()
+        if plan.records_inputs:
+            library_versions(())  # read once here, and not in every run
 
     def replies(self, requests: Iterable[Request]) -> Generator[tuple[Request, Reply]]:
         """Each request with its reply, as it ends."""

@@ -14,6 +14,7 @@ from typing import Any
 
 from fbgym.execution.processes import open_files
 
+_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 _OMP_PAUSE_SOFT = 1
 
 
@@ -24,8 +25,10 @@ class Inherited:
         written = {file.fd for file in files if file.mode != "r"}
         # Looking through every object is slow, so it is done only if there is something to find.
         objects: list[Any] = gc.get_objects() if written or thread._threads_queues else []
-        self._pools = [each for each in objects if issubclass(type(each), ThreadPoolExecutor)]
-        streams = (each for each in objects if issubclass(type(each), _BUFFERED))
+        kinds = {*_BUFFERED, ThreadPoolExecutor, *ThreadPoolExecutor.__subclasses__()}
+        objects = [each for each in objects if type(each) in kinds]
+        self._pools = [each for each in objects if type(each) not in _BUFFERED]
+        streams = (each for each in objects if type(each) in _BUFFERED)
         self._written = [stream for stream in streams if _descriptor(stream) in written]
         self._openmp = _openmp_libraries()
 
@@ -56,9 +59,6 @@ class Inherited:
         for stream in self._written:
             with suppress(OSError, ValueError):
                 stream.flush()
-
-
-_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 def _descriptor(stream: Any) -> int | None:

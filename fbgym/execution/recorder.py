@@ -74,7 +74,8 @@ class Recorder:
         self._watch(type(os.environ), "__getitem__", self._on_variable)
         self._watch(type(os.environ), "__iter__", self._on_variable)
         # Libraries import from within functions that are called every round.
-        libraries = frozenset(name for name in sys.modules if is_library(name))
+        tops = set(filter(is_library, set(map(top_level, sys.modules))))
+        libraries = frozenset(name for name in sys.modules if top_level(name) in tops)
         self._watch(builtins, "__import__", self._on_import_statement, libraries)
         self._watch(sys.modules[_IMPORT_SYSTEM], "_gcd_import", self._on_import_by_name)
 

@@ -31,7 +31,8 @@ def test_mabwiser_and_linucb_disjoint_make_the_same_picks_on_the_timed_batches()
     assert np.array_equal(picks, batches.mabwisers())
 
 
-def test_the_tables_of_batches_and_slates_have_their_rows(capsys):
+def test_the_tables_of_batches_and_slates_have_their_rows(capsys, public_data):
+    public_data("kuairec")
     protocols.main(["--batches", "1", "--repeats", "1"])
     printed = capsys.readouterr().out
     for row in "`SyntheticDrift-v0`, in batches of 200", "`linucb`", "A slate of 5":

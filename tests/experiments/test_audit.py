@@ -7,6 +7,7 @@ from fbgym.experiments import contests
 from fbgym.experiments.audit import findings
 from fbgym.experiments.probes import ORACLE, USER_BLIND
 from fbgym.experiments.verdicts import BY_PREDICTORS
+from tests.in_process import in_process  # noqa: F401
 
 
 def audit(env_id, seeds, abilities=(), **kwargs):
@@ -135,6 +136,7 @@ SMALL = {"n_users": 4, "n_items": 60, "n_candidates": 10, "horizon": 2000}
         ("forgetting", "SyntheticDrift-v0", SMALL | {"drift": 40}, SMALL | {"drift": 0}),
     ],
 )
+@pytest.mark.usefixtures("in_process")
 def test_a_contest_finds_an_ability_only_where_it_pays(
     ability, env_id, having, lacking, monkeypatch
 ):
