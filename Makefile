@@ -24,5 +24,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[test,lint,bench,peers]"
+	$(BIN)/pip install --quiet -e ".[test,lint,bench,vw]"
 	touch $@
