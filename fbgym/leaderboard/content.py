@@ -85,7 +85,7 @@ def tuning_text(submission: Submission) -> str:
     if not (effort or is_built_in(entry.code.agent)):
         effort = "not declared"
     runs = f"{entry.tuning.runs:,}" + " declared" * (entry.tuning.source == "declared")
-    seen = ", which saw these clicks" * saw_test_half(entry.code.agent, submission.environment.id)
+    seen = ", which saw test clicks" * saw_test_half(entry.code.agent, submission.environment.id)
     return runs + f"; defaults: {effort}{seen}" * bool(effort)
 
 

@@ -61,7 +61,8 @@ def overall_table(rankings: Rankings) -> Table:
             content.tuning_text(rankings.files[each.agent][env_id].submission)
             for env_id in core_ids()
         )
-        rest = cells(rank, *scores, first, " or ".join(tuning), entry.author)
+        fullest = [text for text in tuning if not any(t.startswith(f"{text}, ") for t in tuning)]
+        rest = cells(rank, *scores, first, " or ".join(fullest), entry.author)
         rows.append([content.agent_cell(each.agent, entry), *rest])
     columns = ["Agent", "Rank", "IQM", "95% interval", "First places", "Tuning runs", "Author"]
     notes = [aggregate.METHOD + " A shared first place counts as a first place."]
@@ -152,7 +153,7 @@ def _boards_table(title: str, env_ids: Sequence[str], rankings: Rankings) -> Tab
 
 
 def _matrix_section(title: str, env_ids: Sequence[str], rankings: Rankings) -> Section | None:
-    """Agents by boards, in the order of their mean ranks."""
+    """Agents by boards: those with the most entries first, and then by their mean ranks."""
     filled = {env_id: ranked for env_id in env_ids if (ranked := rankings.boards[env_id])}
     if not filled:
         return None
@@ -163,10 +164,11 @@ def _matrix_section(title: str, env_ids: Sequence[str], rankings: Rankings) -> S
         for place, each in enumerate(ranked, 1):
             columns[env_id][each.agent] = Cell(plus_minus(each.score, digits), bold=each.is_best)
             places.setdefault(each.agent, []).append(place / len(ranked))
+    order = {label: (-len(own), np.mean(own).round(9), label) for label, own in places.items()}
     rows = [
         [content.agent_cell(label, _entry(rankings, label))]
         + [column.get(label, Cell("–")) for column in columns.values()]
-        for label in sorted(places, key=lambda label: (np.mean(places[label]).round(9), label))
+        for label in sorted(order, key=order.__getitem__)
     ]
     directions = {env_id: BOARDS[env_id].metric.higher_is_better for env_id in filled}
     note = (
