@@ -70,7 +70,7 @@ def test_fusions_sight_of_the_test_half_stands_beside_its_scores_there(monkeypat
         "",
         "MovieLens-v1",
     ]
-    assert "which saw these clicks" not in texts["KuaiRec-v0"]
+    assert "which saw test clicks" not in texts["KuaiRec-v0"]
 
 
 @given(st.text("a1 '\"$`;&|(){}=\\", min_size=1))
