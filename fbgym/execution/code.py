@@ -14,7 +14,7 @@ from pathlib import Path
 
 from fbgym.datasets.cache import content_key
 from fbgym.errors import SettingError
-from fbgym.execution.packages import source_text
+from fbgym.execution.packages import SITE_FOLDERS, source_text
 from fbgym.registry import AgentSpec, agent_class, agent_name, agent_place
 
 
@@ -98,7 +98,7 @@ def _files_of(roots: list[Path], name: str) -> Iterator[Path]:
 
 
 def _is_installed(root: Path) -> bool:
-    return root.name in ("site-packages", "dist-packages")
+    return root.name in SITE_FOLDERS
 
 
 @functools.cache

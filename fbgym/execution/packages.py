@@ -11,7 +11,7 @@ from pathlib import Path
 from fbgym.datasets.cache import content_key
 
 OURS = ("fbgym", "fbgym_agents")
-_SITE_FOLDERS = {"site-packages", "dist-packages"}
+SITE_FOLDERS = {"site-packages", "dist-packages"}
 _STANDARD_FOLDERS = f"{Path(os.__file__).parent}{os.sep}", str(Path(sys.base_exec_prefix, "DLLs"))
 _DECIDE_A_RUN = ("tables", "datasets", "envs", "execution")  # of fbgym's subpackages
 
@@ -41,7 +41,7 @@ def is_library(module: str) -> bool:
 
 
 def is_library_file(path: str) -> bool:
-    return path.startswith(_STANDARD_FOLDERS) or not _SITE_FOLDERS.isdisjoint(path.split(os.sep))  # noqa: PTH206
+    return path.startswith(_STANDARD_FOLDERS) or not SITE_FOLDERS.isdisjoint(path.split(os.sep))  # noqa: PTH206
 
 
 def loaded_libraries() -> set[str]:
@@ -58,7 +58,7 @@ def library_versions(tops: Iterable[str]) -> dict[str, str | None]:
     """The version behind each top-level name. Ours is a digest of our files."""
     known = {top: _own_version(top) for top in OURS}
     for folder in map(Path, sys.path):
-        if folder.name in _SITE_FOLDERS and folder.is_dir():
+        if folder.name in SITE_FOLDERS and folder.is_dir():
             known = {**_installed_in(folder, folder.stat().st_mtime_ns), **known}
     return {top: known.get(top) or _unlisted_version(top) for top in tops}
 

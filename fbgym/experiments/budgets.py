@@ -11,7 +11,7 @@ from fbgym.execution.executor import Executor
 from fbgym.execution.jobs import AgentConfig, Task
 from fbgym.experiments.progress import progress
 from fbgym.experiments.tune import Tuning, budget, search_space, tune_all
-from fbgym.experiments.tuned import tuning_record
+from fbgym.experiments.tuned import tuning_record, untuned_arguments
 from fbgym.registry import agent_class
 
 # Built-in agents whose defaults took work that no tuning budget counts.
@@ -85,7 +85,7 @@ def budget_notes(
         agents_by_budget[text].append(config.label)
     budgets = (f"{', '.join(agents)}: {text}" for text, agents in agents_by_budget.items())
     yield f"Tuning budgets, in runs a task. {'. '.join(budgets)}."
-    others = ", ".join(name for name in env_arguments if name not in ("data_dir", "split"))
+    others = untuned_arguments(env_arguments)
     if others and any(c.shipped and c.runs for own in chosen.values() for c in own.values()):
         yield f"The shipped settings were tuned for each task as it is, not for your {others}."
     for config in configs:

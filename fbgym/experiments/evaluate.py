@@ -9,7 +9,7 @@ import pandas as pd
 from fbgym.errors import FbgymError, SettingError
 from fbgym.execution.executor import Executor, split
 from fbgym.execution.jobs import AgentConfig, Failure, Job, Run, Task, checked_seeds
-from fbgym.experiments.tuned import tuned_params
+from fbgym.experiments.tuned import tuned_params, untuned_arguments
 from fbgym.files import PathLike
 from fbgym.registry import AgentSpec
 
@@ -51,9 +51,7 @@ def evaluate(
         if params != "tuned":
             raise SettingError(f'params must be a dict or "tuned", not {params!r}')
         params = tuned_params(agent, task.env_id)
-        if others := ", ".join(
-            name for name in task.env_kwargs if name not in ("data_dir", "split")
-        ):
+        if others := untuned_arguments(task.env_kwargs):
             logging.getLogger(__name__).warning(
                 "These settings were tuned for %s as it is, not for your %s.", task.env_id, others
             )

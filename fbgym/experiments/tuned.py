@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -82,3 +82,8 @@ def tuned_params(agent: AgentSpec, env_id: str) -> dict[str, Any]:
     raise SettingError(
         f"No settings were tuned for {agent_name(agent)} on {env_id}. {_OWN_SETTINGS}"
     )
+
+
+def untuned_arguments(names: Iterable[str]) -> str:
+    """Those of a task's arguments that make it another than the shipped settings were tuned for."""
+    return ", ".join(name for name in names if name not in ("data_dir", "split"))
